@@ -1,0 +1,1 @@
+"""Takes the LRAC 2025 baseline neural speech codecs onto embedded devices."""
