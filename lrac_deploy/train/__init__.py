@@ -1,0 +1,1 @@
+"""Training: the PyTorch model, its losses, its data and the loop."""
