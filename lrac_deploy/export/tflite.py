@@ -10,7 +10,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from lrac_deploy.export.frame.printer import description, metadata, print_frame
 from lrac_deploy.export.frame.program import FLOAT, INDEX, PCM, Node, Program, Value
-from lrac_deploy.export.tflite_activations import TfliteProgram
+from lrac_deploy.export.tflite_program import TfliteProgram
 from lrac_deploy.graph.ir import Codec
 from lrac_deploy.model.model import Model
 from lrac_deploy.quantize.quantization import Quantization
@@ -22,6 +22,7 @@ ALIGNMENT = 16  # TFLite Micro reads constants in place, and its vector kernels 
 # The operator versions that brought int8 and int16; a runtime that is too old can then say so.
 VERSIONS = {
     "ADD": (2, 4),
+    "ARG_MAX": (2, 2),
     "CONCATENATION": (2, 3),
     "CONV_2D": (3, 4),
     "DEQUANTIZE": (2, 3),
@@ -138,12 +139,19 @@ def _builtin(node: Node) -> tuple[str, Any, dict[str, Any]]:
             return "LEAKY_RELU", schema.LeakyReluOptionsT(alpha=options["alpha"]), {}
         case "add":
             return "ADD", schema.AddOptionsT(potScaleInt16=False), {}
+        case "sub":
+            return "SUB", schema.SubOptionsT(), {}
+        case "max":
+            return "REDUCE_MAX", schema.ReducerOptionsT(keepDims=True), {"axes": [1]}
         case "mul":
             fused = getattr(schema.ActivationFunctionType, "RELU" if options.get("rectified") else "NONE")
             return "MUL", schema.MulOptionsT(fusedActivationFunction=fused), {}
         case "conv":
             steps = {"strideH": 1, "strideW": options["stride"], "dilationWFactor": options["dilation"]}
-            return "CONV_2D", schema.Conv2DOptionsT(padding=schema.Padding.VALID, **steps), {}
+            conv = schema.Conv2DOptionsT(padding=schema.Padding.VALID, **steps)
+            if node.output.encoding.dtype == np.int16:  # TensorFlow would else read the bias as int64.
+                conv.quantizedBiasType = schema.TensorType.INT32
+            return "CONV_2D", conv, {}
         case "dense":
             return "FULLY_CONNECTED", schema.FullyConnectedOptionsT(), {}
         case "argmax":
@@ -157,6 +165,8 @@ def _builtin(node: Node) -> tuple[str, Any, dict[str, Any]]:
             return "SLICE", schema.SliceOptionsT(), {"begin": begin, "size": shape}
         case "reshape":
             return "RESHAPE", schema.ReshapeOptionsT(newShape=list(shape)), {"shape": shape}
+        case "convert" if node.inputs[0].encoding.scale == node.output.encoding.scale:
+            return "CAST", None, {}  # Older runtimes cannot QUANTIZE to a wider type.
         case "convert":
             return "QUANTIZE" if node.output.quantized else "DEQUANTIZE", None, {}
     raise NotImplementedError(node.kind)

@@ -142,6 +142,10 @@ class Program:
     def dense(self, x: Value, weight: Value, bias: Value) -> Value:
         return self.node("dense", x, weight, bias, shape=(1, weight.shape[0]))
 
+    def argmax(self, scores: Value, resolution: float) -> Value:
+        """The first of the greatest scores. Those within `resolution` of each other may count as equal."""
+        return self.node("argmax", scores, shape=(1,), encoding=INDEX)
+
     def gather(self, table: Value, rows: Value) -> Value:
         return self.node("gather", table, rows, shape=(*rows.shape, table.shape[1]))
 

@@ -23,7 +23,7 @@ def search(program: Program, op: Search, x: Value) -> Value:
         codebook = program.constant(vectors, FLOAT)
         half_norms = np.square(vectors, dtype=np.float64).sum(axis=1) / 2
         scores = program.dense(target, codebook, program.constant(-half_norms, FLOAT))
-        codes.append(program.node("argmax", scores, shape=(1,), encoding=INDEX))
+        codes.append(program.argmax(scores, resolution=float(half_norms.max()) * 2.0**-24))
         if stage + 1 < stages:
             codewords.append(program.gather(codebook, codes[-1]))
     return program.concat(codes, 0)
@@ -53,17 +53,22 @@ def _integer_lookup(
     matrix = (matrix * reach).reshape(len(matrix), 1, -1)
     count, unit = encoding.dtype.itemsize, encoding.holding((LARGEST_WEIGHT + 1) / LARGEST_WEIGHT)
 
-    def total(terms: list[Value]) -> Value:
-        return program.node("add", *terms) if len(terms) > 1 else terms[0]
+    def total(terms: list[Value], encoding: Encoding) -> Value:
+        return program.node("add", *terms, encoding=encoding) if len(terms) > 1 else terms[0]
 
     tables = [
         program.constant(whole[0], Encoding.of(np.int8, scale[0]))
         for whole, scale in _bytes(table[None], count)
     ]
-    words = total([program.convert(program.gather(part, rows), unit) for part in tables])
+    widened = [
+        program.convert(program.gather(part, rows), Encoding.of(unit.dtype, part.scale)) for part in tables
+    ]
+    words = total(widened, unit)
     words = program.reshape(words, 1, 1, 1, matrix.shape[2])
     parts = [RoundedConv(whole, scale, np.zeros(len(whole))) for whole, scale in _bytes(matrix, count)]
-    return total([program.conv(words, *program.rounded_weights(words, part), encoding) for part in parts])
+    return total(
+        [program.conv(words, *program.rounded_weights(words, part), encoding) for part in parts], encoding
+    )
 
 
 def _bytes(values: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -1,4 +1,4 @@
-"""The activations that TFLite's runtimes lack, built from operators that they all have."""
+"""The operators that TFLite's runtimes lack, built from those that they all have."""
 
 import numpy as np
 
@@ -21,6 +21,13 @@ class TfliteProgram(Program):
             encoding = encoding.holding(1)  # The kernels know no other scale.
         return super().activate(x, function, encoding, gains)
 
+    def argmax(self, scores: Value, resolution: float) -> Value:
+        """Vela refuses a whole file over an ARG_MAX of more than 8 bits, so it gets each score's shortfall."""
+        if any(value.quantized for value in self.inputs):
+            shortfall = self.node("sub", scores, self.node("max", scores, shape=(1, 1)))
+            scores = self.convert(shortfall, Encoding.of(np.int8, max(resolution, 1e-20)))
+        return super().argmax(scores, resolution)
+
     def _elu(self, x: Value, alpha: float, encoding: Encoding, gains: np.ndarray) -> Value:
         """Exact from zero up. Below, a polynomial in tanh by Horner's rule, each step at its own scale."""
         halves = encoding.holding(min(x.encoding.reach / 2, TANH_REACH))
@@ -30,7 +37,7 @@ class TfliteProgram(Program):
         *lower, highest = ELU_POLYNOMIAL
         for coefficient in np.array(lower[::-1]) / highest:
             values = values + coefficient
-            term = self.node("add", term, self._numbers(coefficient), encoding=_holding(values))
+            term = self.node("add", term, self._numbers(np.array([coefficient])), encoding=_holding(values))
             values = values * grid
             term = self.node("mul", term, t, encoding=_holding(values))
         amplitudes = -alpha * highest / gains
@@ -40,7 +47,7 @@ class TfliteProgram(Program):
 
     def _numbers(self, numbers: np.ndarray) -> Value:
         encoding = _holding(numbers)
-        return self.constant(np.rint(np.atleast_1d(numbers) / encoding.scale), encoding)
+        return self.constant(np.rint(numbers / encoding.scale), encoding)
 
 
 def _holding(values: np.ndarray) -> Encoding:
