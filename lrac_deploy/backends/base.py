@@ -12,7 +12,7 @@ Decode = Callable[[np.ndarray], np.ndarray]  # Codes, [frames, any stages], to f
 
 
 class Backend(ABC):
-    """Hands out streams. Each starts from a fresh state, keeps it between calls and shares it with no other."""
+    """Hands out streams. Each starts fresh, keeps its state between calls and shares it with no other."""
 
     def __init__(self, codec: Codec) -> None:
         self.codec = codec

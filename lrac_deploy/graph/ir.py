@@ -156,6 +156,7 @@ class Codec:
 
     encoder: Graph
     decoder: Graph
+    sample_rate: int
 
     @property
     def graphs(self) -> tuple[Graph, Graph]:

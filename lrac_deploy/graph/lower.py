@@ -48,7 +48,7 @@ def lower(model: Model) -> Codec:
     x = decoder.add(Lookup, x, "quantizer.project_out", channels=config.latent_dim, **lookup)
     x = decoder.masked(decoder.layers(x, decoder_layers(config)))
     decoder.delayed(x, -x.delay % config.frame_samples)
-    return Codec(encoder.graph, decoder.graph)
+    return Codec(encoder.graph, decoder.graph, config.sampling_rate)
 
 
 def deployed(model: Model) -> Codec:

@@ -1,0 +1,91 @@
+"""Chooses the range of each channel of each tensor.
+
+A waveform codec's channels differ tenfold in size, and its first layers amplify the faintest detail. One range for
+a whole tensor would cost its small channels three bits that they need.
+"""
+
+import math
+
+import numpy as np
+
+from lrac_deploy.graph.interpreter import CHUNK_FRAMES, Stream
+from lrac_deploy.graph.ir import Activate, Codec, Conv, Graph, Lookup, Op, Search, Tensor
+from lrac_deploy.quantize.integer import ELU_REACH, ONE
+
+HEADROOM = 1.1
+SMALLEST_RANGE = 2**-10
+ELU_SLOPE_ERROR = 1e-3
+LARGEST_STEP_UP = (
+    32  # Output steps for one input step; requantizing allows 63, and rounding needs some slack.
+)
+
+
+def extremes(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
+    """The least and the greatest value of each tensor's channels: `[2, channels]`."""
+    found: dict[str, np.ndarray] = {}
+    encoder, decoder = map(Stream, codec.graphs)
+    size = CHUNK_FRAMES * codec.frame_samples
+    for start in range(0, len(samples), size):
+        tensors = encoder.trace(samples[start : start + size, None])
+        tensors |= decoder.trace(tensors[codec.encoder.output.name])
+        for name, value in tensors.items():
+            channels = np.ascontiguousarray(value.T)
+            low, high = found.get(name, (0, 0))
+            found[name] = np.array([channels.min(axis=1).clip(max=low), channels.max(axis=1).clip(min=high)])
+    return found
+
+
+def channel_ranges(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
+    """The real value of 32768 in each channel, such that these samples saturate nothing that matters."""
+    found = extremes(codec, samples)
+    ranges = {codec.encoder.input.name: np.ones(1)}
+    for graph in codec.graphs:
+        for source, tensors in _tied(graph).items():
+            width = min(tensor.channels for tensor in tensors)
+            needs = [_need(graph, tensor, found[tensor.name]).reshape(-1, width) for tensor in tensors]
+            if isinstance(source, Conv):
+                step_up = (np.abs(source.weight) * ranges[source.input.name]).max(axis=(1, 2))
+                needs.append(step_up.reshape(-1, width) / LARGEST_STEP_UP)
+            need = np.concatenate(needs).max(axis=0).clip(min=SMALLEST_RANGE)
+            readers = [op for tensor in tensors for op in graph.readers(tensor)]
+            if isinstance(source, Lookup) or any(isinstance(op, Search) for op in readers):
+                need = np.full(width, need.max())
+            if alphas := [op.function.alpha for op in readers if _is_elu(op)]:
+                need = _elu_ranges(need, alphas[0])
+            ranges |= {tensor.name: np.resize(need, tensor.channels) for tensor in tensors}
+    return ranges
+
+
+def _tied(graph: Graph) -> dict[Op, list[Tensor]]:
+    """Tensors that share their ranges, by the first operator to write one. Only these two kinds rescale."""
+    groups: dict[Op, list[Tensor]] = {}
+    for op in graph.ops:
+        if isinstance(op, Conv | Lookup):
+            groups[op] = [op.output]
+        elif sources := [source for source, group in groups.items() if set(group) & set(op.inputs)]:
+            if not isinstance(op, Search):
+                groups[sources[0]] += [op.output, *(t for other in sources[1:] for t in groups.pop(other))]
+    return groups
+
+
+def _is_elu(op: Op) -> bool:
+    return isinstance(op, Activate) and op.function.kind == "elu"
+
+
+def _need(graph: Graph, tensor: Tensor, found: np.ndarray) -> np.ndarray:
+    low, high = found * HEADROOM
+    if all(map(_is_elu, graph.readers(tensor))):
+        low = low.clip(min=-ELU_REACH)  # An ELU gives the same for anything lower.
+    return np.maximum(-low, high)
+
+
+def _elu_ranges(need: np.ndarray, alpha: float) -> np.ndarray:
+    """One small power of two for all channels, or whole multiples of the ELU's reach."""
+    largest = max(need.max(), alpha, 1)
+    if largest <= ELU_REACH:
+        return np.full(len(need), 2.0 ** math.ceil(math.log2(largest)))
+    # The ELU's amplitude is a whole number of steps: take the first multiple at which little is lost by that.
+    multiples = np.ceil(need / ELU_REACH)[:, None] + np.arange(16)
+    amplitudes = alpha * ONE / (multiples * ELU_REACH)
+    errors = np.abs(np.rint(amplitudes) / amplitudes - 1).clip(min=ELU_SLOPE_ERROR)
+    return multiples[np.arange(len(need)), errors.argmin(axis=1)] * ELU_REACH
