@@ -22,7 +22,7 @@ class TfliteProgram(Program):
         return super().activate(x, function, encoding, gains)
 
     def argmax(self, scores: Value, resolution: float) -> Value:
-        """Vela refuses a whole file over an ARG_MAX of more than 8 bits, so it gets each score's shortfall."""
+        """Vela refuses a whole file over an ARG_MAX of more than 8 bits, so it gets the shortfalls."""
         if any(value.quantized for value in self.inputs):
             shortfall = self.node("sub", scores, self.node("max", scores, shape=(1, 1)))
             scores = self.convert(shortfall, Encoding.of(np.int8, max(resolution, 1e-20)))

@@ -1,6 +1,6 @@
 """Prints a streaming graph as the program of one frame."""
 
-from dataclasses import replace
+import math
 from importlib.metadata import version
 
 import numpy as np
@@ -23,7 +23,9 @@ from lrac_deploy.graph.ir import (
     Unfold,
 )
 from lrac_deploy.model.model import Model
-from lrac_deploy.quantize.quantization import Quantization
+from lrac_deploy.quantize.quantization import Quantization, RoundedConv
+
+LANES = 8
 
 
 def print_frame(program: Program, graph: Graph, quantization: Quantization | None, pcm: Encoding) -> None:
@@ -108,15 +110,30 @@ class _Printer:
     def conv(self, op: Conv, x: Value) -> Value:
         program, encoding = self.program, self.encoding(op.name)
         window = self.state.extended(x, op.history) if op.history else x
+        fold = _fold(op)
         if self.quantization:
             rounded = self.quantization.convs[op.name]
-            rounded = replace(rounded, scale=rounded.scale * np.float32(x.scale / window.scale))
-            weights = program.rounded_weights(window, rounded)
+            scale = np.tile(rounded.scale * np.float32(x.scale / window.scale), fold)
+            rounded = RoundedConv(_folded(rounded.weight, fold), scale, np.tile(rounded.bias, fold))
+            weight, bias = program.rounded_weights(window, rounded)
             if any(map(_is_tanh, self.graph.readers(op.output))):
                 encoding = encoding.holding(min(encoding.reach, TANH_REACH))
         else:
-            weights = program.constant(op.weight[:, None], FLOAT), program.constant(op.bias, FLOAT)
-        return program.conv(window, *weights, encoding, op.stride, op.dilation)
+            weight = program.constant(_folded(op.weight, fold)[:, None], FLOAT)
+            bias = program.constant(np.tile(op.bias, fold), FLOAT)
+        y = program.conv(window, weight, bias, encoding, op.stride * fold, op.dilation)
+        return program.reshape(y, 1, 1, op.output.steps, y.shape[-1] // fold)
+
+
+def _fold(op: Conv) -> int:
+    """How many steps to compute as one. Kernels vectorize over outputs, and a lone output fills one lane."""
+    if op.output.channels * op.stride * op.dilation > 1:
+        return 1
+    return math.gcd(op.output.steps, LANES)
+
+
+def _folded(weight: np.ndarray, fold: int) -> np.ndarray:
+    return np.concatenate([np.pad(weight, ((0, 0), (step, fold - 1 - step), (0, 0))) for step in range(fold)])
 
 
 def _is_tanh(op: Op) -> bool:
