@@ -6,7 +6,7 @@ import logging
 import sys
 
 # Each module has a one-line docstring, `add_arguments(parser)` and `run(args) -> int`.
-COMMANDS: list[str] = []
+COMMANDS = ["export", "verify", "inspect", "resynthesize", "bench", "targets", "train"]
 
 
 def build_parser() -> argparse.ArgumentParser:

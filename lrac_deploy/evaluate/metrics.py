@@ -77,7 +77,7 @@ class Utmos:
     """UTMOS22's strong learner, with weights from a local file or else the Hugging Face hub."""
 
     def __init__(self, weights: Path | None = None) -> None:
-        path = weights or self._download()
+        self.path = path = weights or self._download()
         import torch
         from utmos_pytorch.utmos_torch import UTMOSScoreTorch
 

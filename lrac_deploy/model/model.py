@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,8 @@ from lrac_deploy.model.config import CodecConfig, read_config
 
 FORMAT_VERSION = 1
 BUNDLED = Path(__file__).with_name("bundled")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,11 @@ class Model:
             draft.write_bytes(safetensors.numpy.save(tensors, {"lrac": json.dumps(header)}))
 
     @classmethod
+    def blank(cls, config: CodecConfig) -> "Model":
+        """With zeros for weights: enough to count its cost."""
+        return cls(config, {key: np.zeros(shape, np.float32) for key, shape in weight_shapes(config).items()})
+
+    @classmethod
     def read(cls, path: Path) -> "Model":
         try:
             with safe_open(path, "numpy") as file:
@@ -81,6 +89,7 @@ def load_model(track: int | None = None, config: Path | None = None, checkpoint:
     if checkpoint is None:
         if config:
             raise InputError(f"{config} holds no weights: give its checkpoint too")
+        log.info(f"Using the bundled Track {track} weights, which are this project's and not the challenge's")
         return Model.read(path.with_suffix(".safetensors"))
     weights = read_checkpoint(Path(checkpoint))
     try:

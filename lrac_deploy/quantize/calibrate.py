@@ -12,17 +12,14 @@ from lrac_deploy.quantize.integer import ONE
 from lrac_deploy.quantize.quantization import Quantization, RoundedConv
 from lrac_deploy.quantize.ranges import channel_ranges
 from lrac_deploy.quantize.rounding import Statistics, round_conv
-from lrac_deploy.quantize.signals import calibration_clips, loudest, typical
+from lrac_deploy.quantize.signals import SPEECH_SECONDS, calibration_clips, loudest, typical
 
 __all__ = ["calibration_clips", "quantize"]
 
 
-def quantize(codec: Codec, clips: list[np.ndarray]) -> Quantization:
-    """int8 weights and int16 activations for the deployed graph.
-
-    Scales are not powers of two, and every printed ELU must honour `Quantization.gains`.
-    """
-    ranges = channel_ranges(codec, loudest(codec, clips))
+def quantize(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECONDS) -> Quantization:
+    """int8 weights and int16 activations for the deployed graph, from `seconds` of varied speech."""
+    ranges = channel_ranges(codec, loudest(codec, clips, seconds / 6))
     scales = {name: float(reach.max()) / ONE for name, reach in ranges.items()}
     gains = {name: reach / reach.max() for name, reach in ranges.items() if np.ptp(reach)}
 
@@ -30,7 +27,9 @@ def quantize(codec: Codec, clips: list[np.ndarray]) -> Quantization:
         """Finer steps would leave the bias, or the rounding half, no room in 32 bits."""
         return np.maximum(np.abs(op.bias) * 2.0**-28, scales[op.name] * 2.0**-18) / scales[op.input.name]
 
-    return Quantization(round_weights(codec, typical(codec, clips), gains, least_scale), scales, gains)
+    return Quantization(
+        round_weights(codec, typical(codec, clips, seconds), gains, least_scale), scales, gains
+    )
 
 
 def round_weights(

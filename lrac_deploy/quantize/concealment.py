@@ -11,7 +11,7 @@ FADE_OUT_FRAMES = 5
 
 
 class Concealer:
-    """A lost frame repeats the last codes. A long gap fades to silence, and the next good frame fades back in."""
+    """A lost frame repeats the last codes. A long gap fades out, and the next good frame fades back in."""
 
     def __init__(self, codec: Codec) -> None:
         self.frame_samples = codec.frame_samples

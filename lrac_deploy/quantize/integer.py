@@ -179,7 +179,7 @@ def _wide_shift(op: Op, weight: np.ndarray, bias: np.ndarray) -> int:
 
 
 def _search(op: Search, input_scale: float) -> IntSearch:
-    stages, _, dim = op.codebooks.shape
+    dim = op.codebooks.shape[2]
     codebooks, codebook_scales = _codebooks(op.codebooks)
     cross, shifts, limits, norms = [], [], [], []
     for stage, (codebook, scale) in enumerate(zip(codebooks.astype(np.int64), codebook_scales, strict=True)):

@@ -1,7 +1,7 @@
 """Chooses the range of each channel of each tensor.
 
-A waveform codec's channels differ tenfold in size, and its first layers amplify the faintest detail. One range for
-a whole tensor would cost its small channels three bits that they need.
+A waveform codec's channels differ tenfold in size, and its first layers amplify the faintest detail. One
+range for a whole tensor would cost its small channels three bits that they need.
 """
 
 import math
@@ -62,9 +62,9 @@ def _tied(graph: Graph) -> dict[Op, list[Tensor]]:
     for op in graph.ops:
         if isinstance(op, Conv | Lookup):
             groups[op] = [op.output]
-        elif sources := [source for source, group in groups.items() if set(group) & set(op.inputs)]:
-            if not isinstance(op, Search):
-                groups[sources[0]] += [op.output, *(t for other in sources[1:] for t in groups.pop(other))]
+        elif not isinstance(op, Search):
+            first, *others = (source for source, group in groups.items() if set(group) & set(op.inputs))
+            groups[first] += [op.output, *(tensor for other in others for tensor in groups.pop(other))]
     return groups
 
 

@@ -21,7 +21,7 @@ BLOCK = 32
 
 @dataclass(frozen=True)
 class Statistics:
-    """Of a convolution's input windows, as the layers rounded so far deliver them, and of its output's error."""
+    """Of a convolution's input windows, as the layers rounded so far give them, and its output's error."""
 
     mean: np.ndarray  # [taps * inputs]
     covariance: np.ndarray  # [taps * inputs, taps * inputs]
@@ -36,7 +36,9 @@ class Statistics:
         error = wanted[chosen] - rows @ op.weight.reshape(len(op.weight), -1).T - op.bias
         mean = rows.mean(axis=0, dtype=np.float64)
         rows -= mean.astype(np.float32)
-        covariance = (rows.T @ rows).astype(np.float64) / len(rows)
+        # Long sums in float32 drift far enough to make the matrix indefinite.
+        pieces = np.array_split(rows, len(rows) // 1024 + 1)
+        covariance = sum((piece.T @ piece for piece in pieces), np.zeros(1)) / len(rows)
         return cls(mean, covariance, error.mean(axis=0, dtype=np.float64), rows.T @ error / len(rows))
 
     def over(self, into: np.ndarray, out_of: np.ndarray) -> "Statistics":
@@ -48,13 +50,12 @@ class Statistics:
         )
 
     def damped(self, damping: float) -> np.ndarray:
-        return self.covariance + np.eye(len(self.mean)) * (
-            damping * self.covariance.diagonal().mean() + 1e-12
-        )
+        variances = self.covariance.diagonal()
+        return self.covariance + np.diag(damping * (variances + variances.mean()) + 1e-12)
 
 
 def round_conv(op: Conv, statistics: Statistics, least_scale: np.ndarray | float = 1e-12) -> RoundedConv:
-    """First refits the weights to undo the earlier layers' errors, then rounds them, then corrects the bias."""
+    """Refits the weights to undo the earlier layers' errors, rounds them, and corrects the bias."""
     original = op.weight.reshape(len(op.weight), -1).astype(np.float64)
     weight = original + cho_solve(cho_factor(statistics.damped(FIT_DAMPING)), statistics.error_covariance).T
     scale = np.maximum(np.abs(weight).max(axis=1) / LARGEST_WEIGHT, least_scale)
@@ -68,7 +69,7 @@ def round_conv(op: Conv, statistics: Statistics, least_scale: np.ndarray | float
 
 
 def _best_scales(weight: np.ndarray, least: np.ndarray, hessian: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rounds each row at many scales and keeps the best. Short rows can fit one grid far better than another."""
+    """Rounds each row at many scales and keeps the best: a short row may fit one grid very well."""
     outputs, columns = weight.shape
     count = int(np.clip(SEARCH_BUDGET // (outputs * columns * (columns + 512)), 1, MAX_SCALES))
     stretch = 1 + np.arange(count) / count * min(0.5, 4 / columns + 0.01)

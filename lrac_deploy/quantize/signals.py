@@ -30,7 +30,7 @@ def typical(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECON
     """Short pieces in other voices, rooms, noises and levels. The weights are rounded to suit these."""
     rng, sample_rate = np.random.default_rng(0), codec.sample_rate
     speech = np.concatenate([at_level(clip, -26) for clip in clips])
-    length = round(PIECE_SECONDS * sample_rate)
+    length = round(min(seconds, PIECE_SECONDS) * sample_rate)
     pieces = []
     for _ in range(max(1, round(seconds / PIECE_SECONDS))):
         piece = speech.take(np.arange(2 * length) + rng.integers(len(speech)), mode="wrap")
@@ -43,13 +43,15 @@ def typical(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECON
     return _whole_frames(codec, pieces)
 
 
-def loudest(codec: Codec, clips: list[np.ndarray]) -> np.ndarray:
+def loudest(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECONDS / 6) -> np.ndarray:
     """Clipped speech, a full-scale sweep, noise and DC. The ranges are set to hold these."""
-    sample_rate, speech = codec.sample_rate, np.array_split(typical(codec, clips, 6), 8)
-    time = np.arange(sample_rate) / sample_rate
-    sweep = np.sin(np.pi * sample_rate * 512 ** (time - 1) / np.log(512))
-    noise = at_level(np.random.default_rng(0).normal(size=sample_rate // 4), -10)
-    steps = np.repeat([0, 1, -1, 0], sample_rate // 4)
+    speech, length = (
+        np.array_split(typical(codec, clips, seconds), 12),
+        round(seconds * codec.sample_rate / 40),
+    )
+    sweep = np.sin(np.cumsum(np.pi * np.geomspace(1 / 512, 1, 4 * length)))
+    noise = at_level(np.random.default_rng(0).normal(size=length), -10)
+    steps = np.repeat([0, 1, -1, 0], length)
     return _whole_frames(codec, [*(at_level(piece, -8) for piece in speech), sweep, noise, steps])
 
 

@@ -1,0 +1,38 @@
+"""Options and output that several commands share."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+BUNDLE_HELP = "by default the newest under build/"
+
+
+def add_model_options(parser: ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--track", type=int, choices=(1, 2), help="a baseline; alone, with the bundled weights"
+    )
+    source.add_argument("--config", type=Path, metavar="FILE", help="an ESPnet config.yaml")
+    parser.add_argument("--checkpoint", type=Path, metavar="FILE", help="an ESPnet checkpoint")
+
+
+def new_table(first: str, *numbers: str) -> "Table":
+    from rich import box
+    from rich.table import Column, Table
+
+    columns = [Column(name, justify="right") for name in numbers]
+    return Table(first, *columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+
+
+def show(*parts: object) -> None:
+    """Text is printed as it is, never read as markup. A log gets wide lines, so that none is cut."""
+    import sys
+
+    from rich.console import Console
+
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120)
+    for part in parts:
+        console.print(part, soft_wrap=isinstance(part, str))

@@ -1,0 +1,53 @@
+"""Check a bundle's budgets, timing, bits and sound against the float model."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import fields
+from pathlib import Path
+
+from lrac_deploy.cli.options import BUNDLE_HELP, show
+from lrac_deploy.verify.gates import Gates
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("bundle", nargs="?", type=Path, help=BUNDLE_HELP)
+    parser.add_argument(
+        "--audio", type=Path, metavar="PATH", help="speech to score; by default packaged clips"
+    )
+    parser.add_argument(
+        "--require",
+        action="append",
+        default=[],
+        metavar="METRIC",
+        help="fail if it is not measured: utmos, target-bits",
+    )
+    parser.add_argument(
+        "--utmos-weights", type=Path, metavar="FILE", help="by default they come from the hub"
+    )
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write every figure here")
+    parser.add_argument("--junit", type=Path, metavar="FILE", help="write a JUnit report here")
+    limits = parser.add_argument_group("limits")
+    for gate in fields(Gates):
+        description = gate.metadata["help"] + ("" if gate.default is None else f" ({gate.default})")
+        limits.add_argument(
+            f"--{gate.name.replace('_', '-')}",
+            type=float,
+            default=gate.default,
+            metavar="X",
+            help=description,
+        )
+
+
+def run(args: Namespace) -> int:
+    from lrac_deploy.export.bundle import Bundle
+    from lrac_deploy.files import write_text
+    from lrac_deploy.verify.pipeline import verify
+
+    gates = Gates(**{gate.name: getattr(args, gate.name) for gate in fields(Gates)})
+    required = [metric for option in args.require for metric in option.split(",")]
+    report = verify(Bundle(args.bundle), args.audio, gates, required, args.utmos_weights)
+    show(report.table(), report.summary())
+    if args.json:
+        write_text(args.json, report.json())
+    if args.junit:
+        write_text(args.junit, report.junit())
+    return 0 if report.passed else 1

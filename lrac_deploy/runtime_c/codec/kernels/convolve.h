@@ -1,0 +1,74 @@
+/* The first half of a layer: multiplies and accumulates a whole frame into 32-bit sums. */
+#ifndef LRAC_CONVOLVE_H
+#define LRAC_CONVOLVE_H
+
+#include "isa.h"
+
+typedef struct {
+    int steps;           /* Outputs in time. */
+    int inputs, outputs; /* Channels, each a multiple of 8. */
+    int taps, stride, dilation;
+    const int8_t *weights; /* [outputs / 8][taps][inputs / 8] blocks */
+    const int32_t *bias;
+} lrac_conv;
+
+/* `rows` steps by `groups` sums, held in registers while the weights go by once. */
+LRAC_INLINE void lrac_tile(const lrac_conv *conv, const int16_t *x, int channel, int32_t *sums, int rows,
+                           int groups)
+{
+    /* Undilated taps are adjacent in memory, so they make one run. */
+    const int runs = conv->dilation == 1 ? 1 : conv->taps;
+    const int blocks = conv->taps / runs * conv->inputs / 8;
+    const int depth = conv->taps * conv->inputs;
+    const int group_size = LRAC_SUM_CHANNELS == 8 ? 8 * depth : 8;
+    const int8_t *block = conv->weights + channel / 8 * 8 * depth + channel % 8 * 8;
+    lrac_sum tile[LRAC_TILE_ROWS][LRAC_TILE_GROUPS(1)];
+
+    LRAC_UNROLL for (int row = 0; row < rows; row++)
+        LRAC_UNROLL for (int group = 0; group < groups; group++)
+            tile[row][group] = lrac_start_sum(conv->bias + channel + group * LRAC_SUM_CHANNELS);
+
+    LRAC_ROLLED for (int run = 0; run < runs; run++, x += run < runs ? conv->dilation * conv->inputs : 0) {
+        LRAC_ROLLED for (int i = 0; i < blocks; i++, block += 64) {
+            LRAC_UNROLL for (int part = 0; part < LRAC_BLOCK_PARTS; part++) {
+                lrac_weights weights[LRAC_TILE_GROUPS(1)];
+                LRAC_UNROLL for (int group = 0; group < groups; group++)
+                    weights[group] = lrac_load_weights(block + group * group_size, part);
+                LRAC_UNROLL for (int row = 0; row < rows; row++) {
+                    const lrac_operand operand = lrac_load_operand(x + row * conv->stride * conv->inputs + 8 * i, part);
+                    LRAC_UNROLL for (int group = 0; group < groups; group++)
+                        tile[row][group] = lrac_accumulate(tile[row][group], weights[group], operand);
+                }
+            }
+        }
+    }
+
+    LRAC_UNROLL for (int row = 0; row < rows; row++)
+        LRAC_UNROLL for (int group = 0; group < groups; group++)
+            lrac_store_sum(sums + row * conv->outputs + channel + group * LRAC_SUM_CHANNELS, tile[row][group]);
+}
+
+/* The size of the fewest equal pieces, of at most `most`, that cover `total`. */
+LRAC_INLINE int lrac_piece(int total, int most)
+{
+    return LRAC_CEIL(total, LRAC_CEIL(total, most));
+}
+
+/* `x` is the history followed by the frame. Where tiles do not fit evenly, the last overlaps the one before. */
+LRAC_INLINE void lrac_convolve(const lrac_conv *conv, const int16_t *restrict x, int32_t *restrict sums)
+{
+    const int rows = lrac_piece(conv->steps, LRAC_TILE_ROWS);
+    const int groups = lrac_piece(conv->outputs / LRAC_SUM_CHANNELS, LRAC_TILE_GROUPS(rows));
+    const int width = groups * LRAC_SUM_CHANNELS;
+
+    LRAC_ROLLED for (int channel = 0; channel < conv->outputs; channel += width) {
+        LRAC_ROLLED for (int step = 0; step < conv->steps; step += rows) {
+            const int first = conv->steps % rows ? LRAC_MIN(step, conv->steps - rows) : step;
+            lrac_tile(conv, x + first * conv->stride * conv->inputs,
+                      conv->outputs % width ? LRAC_MIN(channel, conv->outputs - width) : channel,
+                      sums + first * conv->outputs, rows, groups);
+        }
+    }
+}
+
+#endif

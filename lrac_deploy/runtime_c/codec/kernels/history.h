@@ -1,0 +1,49 @@
+/* What a stream keeps between frames. Each history lies in the arena just below where its next frame is written. */
+#ifndef LRAC_HISTORY_H
+#define LRAC_HISTORY_H
+
+#include "isa.h"
+
+typedef struct {
+    int32_t offset, length, frame_length, is_operand;
+} lrac_history;
+
+LRAC_FUNCTION void lrac_clear(int16_t *values, int count, int is_operand)
+{
+    static const int16_t zeros[2][8] = {{0}, LRAC_OPERAND_ZEROS};
+    for (int i = 0; i < count; i++)
+        values[i] = zeros[is_operand][i & 7];
+}
+
+/* The two may overlap if `to` is the lower. */
+LRAC_FUNCTION void lrac_copy(int16_t *to, const int16_t *from, int count)
+{
+    const int16_t *const end = from + count;
+    LRAC_ROLLED for (; end - from >= 4 * LRAC_LANES; from += 4 * LRAC_LANES, to += 4 * LRAC_LANES) {
+        lrac_vector vectors[4];
+        LRAC_UNROLL for (int i = 0; i < 4; i++)
+            vectors[i] = lrac_load(from + i * LRAC_LANES);
+        LRAC_UNROLL for (int i = 0; i < 4; i++)
+            lrac_store(to + i * LRAC_LANES, vectors[i]);
+    }
+    LRAC_ROLLED for (; end - from >= LRAC_LANES; from += LRAC_LANES, to += LRAC_LANES)
+        lrac_store(to, lrac_load(from));
+    while (from < end)
+        *to++ = *from++;
+}
+
+LRAC_INLINE void lrac_clear_histories(const lrac_history *histories, int count, int16_t *arena, int arena_length)
+{
+    lrac_clear(arena, arena_length, 0);
+    for (const lrac_history *history = histories; history < histories + count; history++)
+        lrac_clear(arena + history->offset, history->length, history->is_operand);
+}
+
+/* Drops each history's oldest frame. They are listed lowest first, so none lands on one that has yet to move. */
+LRAC_INLINE void lrac_shift_histories(const lrac_history *histories, int count, int16_t *arena)
+{
+    LRAC_ROLLED for (const lrac_history *history = histories; history < histories + count; history++)
+        lrac_copy(arena + history->offset, arena + history->offset + history->frame_length, history->length);
+}
+
+#endif
