@@ -14,7 +14,8 @@ from lrac_deploy.graph.ir import Codec
 from lrac_deploy.model.model import Model
 from lrac_deploy.quantize.quantization import Quantization
 
-OPSET, IR_VERSION = 21, 10  # The first with 16-bit QDQ.
+OPSET = 18
+OPSET_16_BIT = 21  # Only where it is needed: under it, ONNX Runtime's optimizer breaks int8 graphs.
 CHANNELS_FIRST = 0, 3, 1, 2
 CHANNELS_LAST = 0, 2, 3, 1
 
@@ -38,8 +39,9 @@ def to_onnx(program: Program, name: str) -> onnx.ModelProto:
         writer.write(node)
     inputs, outputs = ([_declared(value) for value in side] for side in (program.inputs, program.outputs))
     graph = helper.make_graph(writer.nodes, name, inputs, outputs, list(writer.constants.values()))
-    opsets = [helper.make_opsetid("", OPSET)]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="lrac-deploy")
+    wide = any(node.output.encoding.dtype == np.int16 for node in program.nodes)
+    opsets = [helper.make_opsetid("", OPSET_16_BIT if wide else OPSET)]
+    return helper.make_model_gen_version(graph, opset_imports=opsets, producer_name="lrac-deploy")
 
 
 def _axes(value: Value) -> tuple[int, ...]:
@@ -88,6 +90,8 @@ class _Writer:
                 return self.add("Conv", x, *others, kernel_shape=node.inputs[1].shape[1:3], **steps)
             case "dense":
                 return self.add("Gemm", x, *others, transB=1)
+            case "mean":
+                return self.add("ReduceMean", x, self.integers(1))
             case "argmax":
                 return self.add("Cast", self.add("ArgMax", x, axis=1, keepdims=0), to=onnx.TensorProto.INT32)
             case "concat":

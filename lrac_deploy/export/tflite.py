@@ -141,8 +141,8 @@ def _builtin(node: Node) -> tuple[str, Any, dict[str, Any]]:
             return "ADD", schema.AddOptionsT(potScaleInt16=False), {}
         case "sub":
             return "SUB", schema.SubOptionsT(), {}
-        case "max":
-            return "REDUCE_MAX", schema.ReducerOptionsT(keepDims=True), {"axes": [1]}
+        case "reduce_max" | "mean":
+            return node.kind.upper(), schema.ReducerOptionsT(keepDims=True), {"axes": [len(shape) - 1]}
         case "mul":
             fused = getattr(schema.ActivationFunctionType, "RELU" if options.get("rectified") else "NONE")
             return "MUL", schema.MulOptionsT(fusedActivationFunction=fused), {}

@@ -24,7 +24,7 @@ class TfliteProgram(Program):
     def argmax(self, scores: Value, resolution: float) -> Value:
         """Vela refuses a whole file over an ARG_MAX of more than 8 bits, so it gets the shortfalls."""
         if any(value.quantized for value in self.inputs):
-            shortfall = self.node("sub", scores, self.node("max", scores, shape=(1, 1)))
+            shortfall = self.node("sub", scores, self.node("reduce_max", scores, shape=(1, 1)))
             scores = self.convert(shortfall, Encoding.of(np.int8, max(resolution, 1e-20)))
         return super().argmax(scores, resolution)
 

@@ -9,6 +9,11 @@ import safetensors.numpy
 from lrac_deploy.errors import InputError
 
 
+def dither(copies: int) -> np.ndarray:
+    """Offsets, in steps, such that the mean of a value's rounded copies has steps `copies` times finer."""
+    return (np.arange(copies, dtype=np.float32) + 0.5) / copies - 0.5
+
+
 @dataclass(frozen=True)
 class RoundedConv:
     weight: np.ndarray  # int8 within +-127, [outputs, taps, inputs]

@@ -23,7 +23,7 @@ from lrac_deploy.graph.ir import (
     Unfold,
 )
 from lrac_deploy.model.model import Model
-from lrac_deploy.quantize.quantization import Quantization, RoundedConv
+from lrac_deploy.quantize.quantization import Quantization, RoundedConv, dither
 
 LANES = 8
 
@@ -31,21 +31,13 @@ LANES = 8
 def print_frame(program: Program, graph: Graph, quantization: Quantization | None, pcm: Encoding) -> None:
     """The first input and output are `pcm` and `codes`, one way or the other. The rest is state."""
     printer = _Printer(program, graph, quantization)
-    source, encodes = graph.input, isinstance(graph.ops[-1], Search)
-    program.layer = source.name
-    if encodes:
-        x = program.convert(program.input("pcm", (source.steps,), pcm), printer.encoding(source.name))
-        x = program.reshape(x, 1, 1, source.steps, 1)
+    program.layer = graph.input.name
+    if isinstance(graph.ops[-1], Search):
+        x = printer.pcm_in(program.input("pcm", (graph.input.steps,), pcm))
+        program.output("codes", printer.layers(x))
     else:
-        x = program.input("codes", (source.channels,), INDEX)
-    values = {source: x}
-    for op in graph.ops:
-        program.layer = op.name
-        x = values[op.output] = printer.print(op, *(values[tensor] for tensor in op.inputs))
-    if encodes:
-        program.output("codes", x)
-    else:
-        program.output("pcm", program.convert(program.reshape(x, graph.output.steps), pcm))
+        x = printer.layers(program.input("codes", (graph.input.channels,), INDEX))
+        program.output("pcm", program.convert(printer.pcm_out(x), pcm))
     printer.state.close()
 
 
@@ -76,6 +68,37 @@ class _Printer:
         self.graph = graph
         self.quantization = quantization
         self.state = State(program)
+        self.convs = [op for op in graph.ops if isinstance(op, Conv)]
+        tail = graph.ops[graph.ops.index(self.convs[-1]) :]
+        self.final_activation = next((op for op in tail if isinstance(op, Activate)), None)
+
+    def pcm_in(self, pcm: Value) -> Value:
+        """With 8-bit activations, the first convolution takes dithered copies of each sample."""
+        program, encoding = self.program, self.encoding(self.graph.input.name)
+        x = program.reshape(pcm, 1, 1, *pcm.shape, 1)
+        copies = self.quantization.convs[self.convs[0].name].weight.shape[2] if self.quantization else 1
+        if copies > 1:
+            offsets = program.constant(dither(copies).reshape(1, 1, 1, -1) * encoding.scale, FLOAT)
+            x = program.node("add", x, offsets, shape=(1, 1, *pcm.shape, copies))
+        return program.convert(x, encoding)
+
+    def layers(self, x: Value) -> Value:
+        values = {self.graph.input: x}
+        for op in self.graph.ops:
+            self.program.layer = op.name
+            if op is not self.final_activation:
+                x = self.print(op, *(values[tensor] for tensor in op.inputs))
+            values[op.output] = x
+        return x
+
+    def pcm_out(self, x: Value) -> Value:
+        """The final activation keeps zero at zero, so it can wait until any copies have been averaged."""
+        program = self.program
+        if x.shape[-1] > 1:
+            x = program.node("mean", program.convert(x, FLOAT), shape=(*x.shape[:-1], 1))
+        if self.final_activation:
+            x = program.activate(x, self.final_activation.function, x.encoding, None)
+        return program.reshape(x, x.shape[TIME])
 
     def encoding(self, name: str) -> Encoding:
         if not self.quantization:
@@ -98,9 +121,7 @@ class _Printer:
             case Mask():
                 return program.node("mul", x, self.state.mask(op.input, x.encoding))
             case Unfold():
-                return program.reshape(
-                    x, 1, 1, op.output.steps, x.shape[TIME] * x.shape[-1] // op.output.steps
-                )
+                return program.reshape(x, 1, 1, op.output.steps, math.prod(x.shape) // op.output.steps)
             case Search():
                 return rvq.search(program, op, x)
             case Lookup():
@@ -108,15 +129,15 @@ class _Printer:
         raise NotImplementedError(type(op))
 
     def conv(self, op: Conv, x: Value) -> Value:
-        program, encoding = self.program, self.encoding(op.name)
+        program, encoding, final = self.program, self.encoding(op.name), self.final_activation
         window = self.state.extended(x, op.history) if op.history else x
-        fold = _fold(op)
-        if self.quantization:
-            rounded = self.quantization.convs[op.name]
+        rounded = self.quantization.convs[op.name] if self.quantization else None
+        fold = _fold(op, len((rounded or op).weight))
+        if rounded:
             scale = np.tile(rounded.scale * np.float32(x.scale / window.scale), fold)
             rounded = RoundedConv(_folded(rounded.weight, fold), scale, np.tile(rounded.bias, fold))
             weight, bias = program.rounded_weights(window, rounded)
-            if any(map(_is_tanh, self.graph.readers(op.output))):
+            if op is self.convs[-1] and final and final.function.kind == "tanh":
                 encoding = encoding.holding(min(encoding.reach, TANH_REACH))
         else:
             weight = program.constant(_folded(op.weight, fold)[:, None], FLOAT)
@@ -125,16 +146,12 @@ class _Printer:
         return program.reshape(y, 1, 1, op.output.steps, y.shape[-1] // fold)
 
 
-def _fold(op: Conv) -> int:
+def _fold(op: Conv, outputs: int) -> int:
     """How many steps to compute as one. Kernels vectorize over outputs, and a lone output fills one lane."""
-    if op.output.channels * op.stride * op.dilation > 1:
+    if outputs * op.stride * op.dilation > 1:
         return 1
     return math.gcd(op.output.steps, LANES)
 
 
 def _folded(weight: np.ndarray, fold: int) -> np.ndarray:
     return np.concatenate([np.pad(weight, ((0, 0), (step, fold - 1 - step), (0, 0))) for step in range(fold)])
-
-
-def _is_tanh(op: Op) -> bool:
-    return isinstance(op, Activate) and op.function.kind == "tanh"

@@ -4,6 +4,7 @@ import numpy as np
 
 from lrac_deploy.export.frame.program import FLOAT, INDEX, Encoding, Program, Value
 from lrac_deploy.graph.ir import ABSENT, Lookup, Search
+from lrac_deploy.quantize.integer import INT32_MAX, ONE
 from lrac_deploy.quantize.quantization import RoundedConv
 from lrac_deploy.quantize.rounding import LARGEST_WEIGHT
 
@@ -49,33 +50,31 @@ def _integer_lookup(
 ) -> Value:
     """Runtimes gather and multiply by bytes alone, so 16-bit tables and weights go a byte at a time."""
     reach = np.maximum(np.abs(table).max(axis=1), 1e-12)
-    table = (table / reach[:, None]).reshape(-1, table.shape[2])
+    table = (table / reach[:, None]).reshape(1, -1, table.shape[2])
     matrix = (matrix * reach).reshape(len(matrix), 1, -1)
-    count, unit = encoding.dtype.itemsize, encoding.holding((LARGEST_WEIGHT + 1) / LARGEST_WEIGHT)
+    count, columns = encoding.dtype.itemsize, matrix.shape[2]
 
     def total(terms: list[Value], encoding: Encoding) -> Value:
         return program.node("add", *terms, encoding=encoding) if len(terms) > 1 else terms[0]
 
-    tables = [
-        program.constant(whole[0], Encoding.of(np.int8, scale[0]))
-        for whole, scale in _bytes(table[None], count)
-    ]
-    widened = [
-        program.convert(program.gather(part, rows), Encoding.of(unit.dtype, part.scale)) for part in tables
-    ]
-    words = total(widened, unit)
-    words = program.reshape(words, 1, 1, 1, matrix.shape[2])
-    parts = [RoundedConv(whole, scale, np.zeros(len(whole))) for whole, scale in _bytes(matrix, count)]
-    return total(
-        [program.conv(words, *program.rounded_weights(words, part), encoding) for part in parts], encoding
-    )
+    terms = []
+    for (whole,), (scale,) in _bytes(table, count, LARGEST_WEIGHT):
+        found = program.gather(program.constant(whole, Encoding.of(np.int8, scale)), rows)
+        terms.append(program.convert(found, Encoding.of(encoding.dtype, scale)))
+    words = total(terms, encoding.holding((LARGEST_WEIGHT + 1) / LARGEST_WEIGHT))
+    words, terms = program.reshape(words, 1, 1, 1, columns), []
+    # However long a row is, its sum must fit in 32 bits.
+    for whole, scale in _bytes(matrix, count, min(LARGEST_WEIGHT, INT32_MAX // ONE // columns)):
+        weight, bias = program.rounded_weights(words, RoundedConv(whole, scale, np.zeros(len(whole))))
+        terms.append(program.conv(words, weight, bias, encoding))
+    return total(terms, encoding)
 
 
-def _bytes(values: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def _bytes(values: np.ndarray, count: int, largest: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """int8 arrays that add up to `values`, with a scale for each index of the first axis."""
-    scale = np.maximum(np.abs(values).max(axis=(1, 2)), 1e-6) / LARGEST_WEIGHT
+    scale = np.maximum(np.abs(values).max(axis=(1, 2)), 1e-6) / largest
     parts = []
     for _ in range(count):
         parts.append((np.rint(values / scale[:, None, None]).astype(np.int8), scale))
-        values, scale = values - parts[-1][0] * scale[:, None, None], scale / (2 * LARGEST_WEIGHT)
+        values, scale = values - parts[-1][0] * scale[:, None, None], scale / (2 * largest)
     return parts
