@@ -1,11 +1,9 @@
 """Builds the C for small random models, to compare with the interpreter."""
 
-import shutil
 import subprocess
 from functools import cache
 
 import numpy as np
-from conftest import missing
 from models import noise, random_model
 
 from lrac_deploy.backends.reference import IntegerBackend
@@ -31,11 +29,6 @@ def write_random_bundle(folder, seed):
     model, codec, vectors = random_integer_codec(seed)
     write_c(folder, model, codec)
     return codec, vectors
-
-
-def require_tool(name):
-    if not shutil.which(name):
-        missing(f"{name} is not installed")
 
 
 def run(*command, cwd=None, stdin=b""):

@@ -3,8 +3,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
+from models import speech_model, write_checkpoint
+from needs import missing
 
+from lrac_deploy.export.bundle import Bundle
+from lrac_deploy.export.pipeline import export
 from lrac_deploy.model.model import load_model
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # The tests already run on every core.
@@ -13,11 +18,6 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-
-def missing(reason):
-    """Skips a test that lacks something; under CI, where everything is installed, fails it."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
@@ -35,3 +35,29 @@ def reference(request, shared):
     folder = shared / "models" / request.param
     model = load_model(config=folder / "config.yaml", checkpoint=folder / "checkpoint.pth")
     return model, np.load(folder / "golden.npz")
+
+
+@pytest.fixture(scope="session")
+def export_once(tmp_path_factory):
+    """Exports a bundle once for all workers. Tests that change one copy it first."""
+    base = tmp_path_factory.getbasetemp()
+    folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def exported(name, **options):
+        with FileLock(folder / f"{name}.lock"):
+            return Bundle(folder / name) if (folder / name).exists() else export(out=folder / name, **options)
+
+    return exported
+
+
+@pytest.fixture(scope="session")
+def track1_bundle(export_once):
+    """The bundled Track 1 weights, for cortex-a."""
+    return export_once("track1-bundle", track=1, target="cortex-a")
+
+
+@pytest.fixture(scope="session")
+def tiny_bundle(export_once, tmp_path_factory):
+    """`speech_model`, for this machine: 8 kHz, frames of 8 samples, 2 or 4 stages at 16 or 32 kbps."""
+    files = write_checkpoint(tmp_path_factory.mktemp("tiny"), speech_model())
+    return export_once("tiny-bundle", target="host", **files)

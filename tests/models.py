@@ -1,9 +1,10 @@
 """Small random models and signals, for tests that need no files."""
 
 import numpy as np
+import yaml
 from hypothesis import strategies as st
 
-from lrac_deploy.model.architecture import weight_shapes
+from lrac_deploy.model.architecture import stage_key, weight_shapes
 from lrac_deploy.model.config import CodecConfig
 from lrac_deploy.model.model import Model
 
@@ -73,6 +74,49 @@ def random_model(seed, config=None):
         spread = 0.8 / np.sqrt(fan_in) if key.endswith("weight") else 0.25
         weights[key] = rng.normal(0, spread, shape).astype(np.float32)
     return Model(config, weights)
+
+
+def speech_model():
+    """A tiny codec that carries speech: each stage codes 8 samples more finely than the one before."""
+    side = {"residual_kernel_sizes": [[[3, 1]]], "residual_dilations": [[[2, 1]]], "strides": [8]}
+    side |= {"residual_causality_modes": [[[False, True]]], "input_kernel_size": 1, "output_kernel_size": 1}
+    encoder = {"n_filters": [2, 8], "output_dimension": 8, "enable_output_layer": False}
+    decoder = {
+        "n_filters": [8, 2],
+        "input_dimension": 8,
+        "enable_input_layer": False,
+        "final_activation": "Tanh",
+    }
+    config = CodecConfig(
+        sampling_rate=8000,
+        encoder_params=side | encoder | {"downsampling_kernel_sizes": [8]},
+        decoder_params=side | decoder | {"upsampling_kernel_sizes": [8]},
+        quantizer_params={"quantizer_n_q": 4, "quantizer_bins": 256, "quantizer_target_bandwidth": [16, 32]},
+    )
+    weights = {key: value / 50 for key, value in random_model(0, config).weights.items()}
+    for key in "encoder.model.0.conv.conv", "decoder.model.4.conv.conv":
+        weights[f"{key}.weight"][0, 0] = 1
+    for key in "encoder.model.3.conv.conv", "decoder.model.1.convtr.convtr":
+        weights[f"{key}.weight"][:, 0] = np.eye(8)
+    rng = np.random.default_rng(0)
+    for stage in range(4):
+        sizes = np.geomspace(0.002, 0.2, 256)[:, None] / 2**stage
+        smooth = rng.normal(size=(256, 8)).cumsum(axis=1) / 2 if stage < 2 else rng.normal(size=(256, 8))
+        weights[f"{stage_key(stage)}._codebook.embed"] = (smooth * sizes).astype(np.float32)
+    return Model(config, {key: value * (not key.endswith("bias")) for key, value in weights.items()})
+
+
+def write_checkpoint(folder, model):
+    """The model as ESPnet would save it, weight norm aside. Returns `export`'s arguments for it."""
+    import torch
+
+    folder.mkdir(parents=True, exist_ok=True)
+    config, checkpoint = folder / "config.yaml", folder / "checkpoint.pth"
+    config.write_text(yaml.safe_dump({"codec": "lrac", "codec_conf": model.config.model_dump()}))
+    torch.save(
+        {f"codec.generator.{key}": torch.tensor(value) for key, value in model.weights.items()}, checkpoint
+    )
+    return {"config": config, "checkpoint": checkpoint}
 
 
 def noise(length, seed=0, level=0.3):

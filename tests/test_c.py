@@ -1,7 +1,8 @@
 """The C against the interpreter, bit for bit, on every instruction set."""
 
 import pytest
-from building import STRICT, cpu_has, require_tool, run, write_random_bundle
+from building import STRICT, cpu_has, run, write_random_bundle
+from needs import require_tool
 
 from lrac_deploy.targets.compiler import Compiler
 from lrac_deploy.targets.profile import load_target

@@ -18,6 +18,7 @@ from lrac_deploy.export.bundle import Bundle
 from lrac_deploy.export.onnx import write_onnx
 from lrac_deploy.export.tflite import write_tflite
 from lrac_deploy.quantize.calibrate import calibration_clips
+from lrac_deploy.quantize.quantization import Quantization
 from lrac_deploy.targets.program import CannotRun, ProgramFailed
 from lrac_deploy.verify.clips import Clips
 
@@ -52,7 +53,7 @@ def _timers(bundle: Bundle, scratch: Path, int8_peers: bool) -> dict[str, Timer]
         backend = bundle.backend("c")
         assert isinstance(backend, CBackend)
         timers[f"C w8a16 ({backend.kernels})"] = partial(frame_times, bundle, "c")
-    peers = {"float32": None}
+    peers: dict[str, Quantization | None] = {"float32": None}
     if int8_peers:
         from lrac_deploy.quantize.eight_bit import quantize_eight_bit
 
