@@ -83,7 +83,7 @@ def candidates(model: Model, codec: Codec) -> Iterator[tuple[str, Callable[[Path
         yield f"{name} TFLite", partial(in_tflite, quantization)
     yield (
         "w8a8 TFLite without copies",
-        partial(in_tflite, lambda: eight_bit.quantize_eight_bit(codec, clips, False)),
+        partial(in_tflite, lambda: eight_bit.quantize_eight_bit(codec, clips, copies=False)),
     )
     for method in "MinMax", "Percentile":
         yield f"quantize_static {method}", partial(static_quantized, model, codec, clips, method)

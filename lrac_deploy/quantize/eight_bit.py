@@ -40,9 +40,11 @@ class _Grid:
         return (values.reshape(-1, self.copies) @ mean).reshape(len(values), -1)
 
 
-def quantize_eight_bit(codec: Codec, clips: list[np.ndarray], copies: bool = True) -> Quantization:
+def quantize_eight_bit(
+    codec: Codec, clips: list[np.ndarray], seconds: float = SECONDS, copies: bool = True
+) -> Quantization:
     """int8 weights and activations. The convolutions are widened for the copies, which lie side by side."""
-    values = typical(codec, clips, SECONDS)[:, None]
+    values = typical(codec, clips, seconds)[:, None]
     convs: dict[str, RoundedConv] = {}
     scales: dict[str, float] = {}
     for graph in codec.graphs:

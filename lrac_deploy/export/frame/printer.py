@@ -94,6 +94,7 @@ class _Printer:
     def pcm_out(self, x: Value) -> Value:
         """The final activation keeps zero at zero, so it can wait until any copies have been averaged."""
         program = self.program
+        program.layer = "decoder.pcm"
         if x.shape[-1] > 1:
             x = program.node("mean", program.convert(x, FLOAT), shape=(*x.shape[:-1], 1))
         if self.final_activation:

@@ -15,15 +15,17 @@ def search(program: Program, op: Search, x: Value) -> Value:
     projections = program.convert(program.reshape(x, 1, stages * dim), FLOAT)
     codes: list[Value] = []
     codewords: list[Value] = []
-    for stage, vectors in enumerate(op.codebooks):
+    centres = op.codebooks.mean(axis=1, dtype=np.float64)  # Far from zero, float32 scores would tie.
+    for stage, centre in enumerate(centres):
         target = program.slice(projections, 1, stage * dim, dim)
         if codewords:
-            cross = np.hstack([-op.cross[stage, :, : stage * dim], np.eye(dim)])
-            weights = program.constant(cross, FLOAT), program.constant(np.zeros(dim), FLOAT)
-            target = program.dense(program.concat([*codewords, target], 1), *weights)
-        codebook = program.constant(vectors, FLOAT)
-        half_norms = np.square(vectors, dtype=np.float64).sum(axis=1) / 2
-        scores = program.dense(target, codebook, program.constant(-half_norms, FLOAT))
+            cross = -op.cross[stage, :, : stage * dim]
+            weight = program.constant(np.hstack([cross, np.eye(dim)]), FLOAT)
+            bias = program.constant(cross @ centres[:stage].ravel(), FLOAT)
+            target = program.dense(program.concat([*codewords, target], 1), weight, bias)
+        vectors = op.codebooks[stage] - centre
+        codebook, half_norms = program.constant(vectors, FLOAT), np.square(vectors).sum(axis=1) / 2
+        scores = program.dense(target, codebook, program.constant(-half_norms - vectors @ centre, FLOAT))
         codes.append(program.argmax(scores, resolution=float(half_norms.max()) * 2.0**-24))
         if stage + 1 < stages:
             codewords.append(program.gather(codebook, codes[-1]))
