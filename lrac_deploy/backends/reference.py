@@ -24,5 +24,5 @@ class IntegerBackend(Backend):
         return lambda samples: stream(to_pcm(samples)[:, None])[:, :stages].astype(int)
 
     def decoder(self) -> Decode:
-        stream, concealer = Stream(self.codec.decoder), Concealer(self.codec)
-        return lambda codes: to_float(concealer.decode(stream, self.all_stages(codes)))
+        decode = Concealer(self.codec)
+        return lambda codes: to_float(decode(self.all_stages(codes)))

@@ -178,6 +178,10 @@ class CodecConfig(_Section):
         return self.quantizer_params.quantizer_bins
 
     @property
+    def code_bits(self) -> int:
+        return (self.bins - 1).bit_length()
+
+    @property
     def rates(self) -> dict[float, int]:
         """The stages at each rate that the model was trained for, by kbps, lowest first."""
         stage_kbps = math.log2(self.bins) * math.ceil(self.frame_rate) / 1000

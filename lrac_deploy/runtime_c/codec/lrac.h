@@ -15,6 +15,9 @@
  *         lrac_decode(&decoder, codes, LRAC_MAX_STAGES, speaker_frame);
  *     }
  *
+ * To send the codes, put a few frames of them in a packet with lrac_pack. For audio at another sample rate, put an
+ * lrac_resampler before the encoder and one after the decoder.
+ *
  * There is no heap, no floating point and no mutable global. A state holds no pointers, so it may be copied, and
  * separate states may run on separate threads. Every target computes the same bits.
  */
@@ -22,7 +25,7 @@
 #define LRAC_H
 
 #include <stdint.h>
-
+$renames
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -31,10 +34,11 @@ extern "C" {
 #define LRAC_FRAME_SAMPLES $frame_samples
 #define LRAC_DELAY_SAMPLES $delay_samples /* From a sample going in to its coming out. */
 
-/* Each stage adds one code to a frame. Bit n - 1 of LRAC_USABLE_STAGES is set if the model was trained for n
- * stages: $rates. */
+/* Each stage adds one code to a frame. Bit n - 1 of LRAC_USABLE_STAGES is set if the model was trained for n stages:
+ * $rates. */
 #define LRAC_MAX_STAGES $stages
 #define LRAC_USABLE_STAGES $usable_stages
+#define LRAC_IS_USABLE(n) ((n) >= 1 && (n) <= LRAC_MAX_STAGES && (LRAC_USABLE_STAGES >> ((n) - 1) & 1))
 #define LRAC_CODEBOOK_SIZE $bins /* Every code is below this. */
 
 #define LRAC_MODEL_FINGERPRINT "$model_fingerprint" /* Equal at both ends of a link. */
@@ -43,7 +47,9 @@ extern "C" {
 enum {
     LRAC_OK = 0,
     LRAC_BAD_STAGES = -1, /* Not among LRAC_USABLE_STAGES. */
-    LRAC_BAD_CODE = -2    /* LRAC_CODEBOOK_SIZE or more. */
+    LRAC_BAD_CODE = -2,   /* LRAC_CODEBOOK_SIZE or more. */
+    LRAC_BAD_PACKET = -3, /* Its length, its padding or its number of frames. */
+    LRAC_BAD_RATES = -4   /* Not a pair that the resampler converts. */
 };
 
 /* The members are private. `sums` is scratch: nothing in it lasts from one call to the next. */
@@ -57,10 +63,10 @@ typedef struct {
     int32_t sums[$decoder_sums];
     int16_t arena[$decoder_arena];
     int32_t frame;
-    int32_t gain;
-    int32_t lost_frames;
-    int32_t held_stages;
+    uint32_t losses;
+    int32_t held_stages, period, voicing, blend, gain;
     uint16_t held_codes[LRAC_MAX_STAGES];
+    int16_t past[$past_samples];
 } lrac_decoder;
 
 /* Starts a stream. Call it before the first frame. */
@@ -72,8 +78,41 @@ void lrac_decoder_reset(lrac_decoder *decoder);
 int lrac_encode(lrac_encoder *encoder, const int16_t *pcm, int stages, uint16_t *codes);
 
 /* Turns `stages` codes into LRAC_FRAME_SAMPLES samples. Pass NULL codes for a lost frame: it is concealed, and
- * a long gap fades to silence. Returns LRAC_OK, or an error having treated the frame as lost. */
+ * a long gap fades to silence. To join a stream midway, reset and begin with a lost frame: the sound then fades
+ * in. Returns LRAC_OK, or an error having treated the frame as lost; `pcm` is written either way. */
 int lrac_decode(lrac_decoder *decoder, const uint16_t *codes, int stages, int16_t *pcm);
+
+/* A packet is the codes of a few frames at one rate, LRAC_CODE_BITS each, highest bit first, then zeros up to a
+ * whole byte. It has no header: the two ends agree on `frames`, and the length then tells the rate. `codes` holds
+ * the first frame's `stages` codes, then the next frame's, and so on. */
+#define LRAC_CODE_BITS $code_bits
+#define LRAC_MIN_PACKET_FRAMES ((LRAC_CODE_BITS + 7) / LRAC_CODE_BITS)
+#define LRAC_MAX_PACKET_FRAMES 1000
+#define LRAC_PACKET_BYTES(frames, stages) (((int32_t)(frames) * (stages) * LRAC_CODE_BITS + 7) / 8)
+
+/* Writes LRAC_PACKET_BYTES(frames, stages) bytes and returns that number; or an error, if `capacity` is less. */
+int32_t lrac_pack(const uint16_t *codes, int frames, int stages, uint8_t *packet, int32_t capacity);
+
+/* Takes any bytes. `codes` needs room for `frames` * LRAC_MAX_STAGES. Returns the number of stages, or an error:
+ * treat the frames as lost then. */
+int lrac_unpack(const uint8_t *packet, int32_t bytes, int frames, uint16_t *codes);
+
+/* Converts between two sample rates in the ratio 1:1, 1:2, 1:3 or 2:3, either way round: so between 24 kHz and 8,
+ * 16 or 48. Unless the rates are equal, it delays the sound by LRAC_RESAMPLER_DELAY samples of the lower one. */
+#define LRAC_RESAMPLER_DELAY $resampler_delay
+
+typedef struct {
+    int16_t weights[6 * LRAC_RESAMPLER_DELAY];
+    int16_t past[12 * LRAC_RESAMPLER_DELAY];
+    int32_t up, down, taps, phase, oldest;
+} lrac_resampler;
+
+/* Returns LRAC_OK or LRAC_BAD_RATES. */
+int lrac_resampler_reset(lrac_resampler *resampler, int32_t from_hz, int32_t to_hz);
+
+/* Takes any number of samples, and returns how many it wrote: count * to_hz / from_hz, rounded up or down if that
+ * is not whole. `input` and `output` must not overlap. */
+int32_t lrac_resample(lrac_resampler *resampler, const int16_t *input, int32_t count, int16_t *output);
 
 /* The instruction set that the library was compiled for, such as "neon". */
 const char *lrac_kernels(void);

@@ -10,7 +10,7 @@ void lrac_encoder_reset(lrac_encoder *encoder)
 
 LRAC_CODE_SECTION int lrac_encode(lrac_encoder *encoder, const int16_t *pcm, int stages, uint16_t *codes)
 {
-    if (!lrac_usable(stages))
+    if (!LRAC_IS_USABLE(stages))
         return LRAC_BAD_STAGES;
     lrac_take_pcm(pcm, encoder->sums);
     run_layers(encoder->sums, encoder->arena, encoder->frame);

@@ -21,7 +21,7 @@ static int refuse(int status)
         return fail("a code is out of range");
     fputs("error: this model's usable numbers of stages are", stderr);
     for (int stages = 1; stages <= LRAC_MAX_STAGES; stages++)
-        if (LRAC_USABLE_STAGES >> (stages - 1) & 1)
+        if (LRAC_IS_USABLE(stages))
             fprintf(stderr, " %d", stages);
     fputs("\n", stderr);
     return 2;
@@ -92,7 +92,7 @@ int main(int argc, char **argv)
 {
     const char *command = argc == 2 || argc == 3 ? argv[1] : "";
     int stages = LRAC_MAX_STAGES;
-    while (!(LRAC_USABLE_STAGES >> (stages - 1) & 1))
+    while (!LRAC_IS_USABLE(stages))
         stages--;
     if (argc == 3)
         stages = atoi(argv[2]);
