@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from lrac_deploy.graph.interpreter import Stream
 from lrac_deploy.graph.ir import ABSENT, Add, Codec, Conv, Graph, Op, Search
-from lrac_deploy.quantize.integer import ONE
+from lrac_deploy.quantize.fixed_point import ONE
 from lrac_deploy.quantize.quantization import Quantization, RoundedConv
 from lrac_deploy.quantize.ranges import channel_ranges
 from lrac_deploy.quantize.rounding import Statistics, round_conv

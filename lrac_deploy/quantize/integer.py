@@ -8,24 +8,13 @@ import numpy as np
 from lrac_deploy.errors import InputError
 from lrac_deploy.graph.interpreter import activate
 from lrac_deploy.graph.ir import Activate, Add, Codec, Conv, Graph, Lookup, Op, Search
+from lrac_deploy.quantize.elu import integer_elu
+from lrac_deploy.quantize.fixed_point import INT16_MAX, INT32_MAX, ONE
 from lrac_deploy.quantize.quantization import Quantization, RoundedConv
 
-ONE = 1 << 15  # 1.0 in Q15, and the size of the most negative activation.
-INT16_MAX = ONE - 1
-INT32_MAX = (1 << 31) - 1
 MIN_SHIFT, MAX_SHIFT = 2, 30
-ELU_REACH = 8  # Below minus this, an ELU is flat.
 CURVE_SEGMENTS = 512
 CURVE_FRACTION_BITS = 10
-
-# By the number of squarings: c1, c2, ... of exp(u) = 1 + c1 u + c2 u^2 + ... on [-1, 0], in Q15. Each is the
-# least-squares fit of the ELU's relative error after squaring, so quiet signals are not distorted.
-EXPONENTIALS = {
-    0: (32765, 16321, 5184, 916),
-    1: (32765, 16330, 5205, 930),
-    2: (32767, 16346, 5251, 964),
-    3: (32761, 16189, 4446),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +31,6 @@ class IntOutput(Conv):
     multiplier: int
     shift: int
     curve: np.ndarray  # PCM at the ends of equal segments.
-
-
-@dataclass(frozen=True, eq=False)
-class IntElu(Op):
-    """A channel's range is `stretch * 2**squarings`, and `amplitude` is the ELU's alpha in its steps."""
-
-    squarings: int
-    stretch: np.ndarray
-    amplitude: np.ndarray
-
-    @property
-    def floor(self) -> np.ndarray:
-        """The lowest input that still fits 16 bits once stretched."""
-        return -(ONE // self.stretch)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,10 +132,7 @@ def _proved(op: Conv, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
 def _activation(op: Activate, scales: np.ndarray) -> Op:
     if op.function.kind == "leaky_relu":
         return IntLeakyRelu(op.input, op.output, min(round(op.function.alpha * ONE), INT16_MAX))
-    squarings = round(math.log2(min(scales.max() * ONE, ELU_REACH)))
-    stretch = np.rint(scales * ONE / 2**squarings).clip(max=INT16_MAX).astype(np.int32)
-    amplitude = np.rint(op.function.alpha / scales).clip(max=INT16_MAX).astype(np.int32)
-    return IntElu(op.input, op.output, squarings, stretch, amplitude)
+    return integer_elu(op, scales * ONE)
 
 
 def _codebooks(codebooks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,15 +7,13 @@ import numpy as np
 
 from lrac_deploy.graph.interpreter import Stream, codewords, evaluate, windows
 from lrac_deploy.graph.ir import ABSENT, Conv
+from lrac_deploy.quantize.elu import NarrowElu, WideElu
+from lrac_deploy.quantize.fixed_point import multiply_q15, saturate
 from lrac_deploy.quantize.integer import (
     CURVE_FRACTION_BITS,
     CURVE_SEGMENTS,
-    EXPONENTIALS,
-    INT16_MAX,
-    ONE,
     IntAdd,
     IntConv,
-    IntElu,
     IntLeakyRelu,
     IntLookup,
     IntOutput,
@@ -23,15 +21,6 @@ from lrac_deploy.quantize.integer import (
 )
 
 __all__ = ["Stream"]
-
-
-def saturate(x: np.ndarray) -> np.ndarray:
-    return np.clip(x, -ONE, INT16_MAX).astype(np.int16)
-
-
-def multiply_q15(a: np.ndarray, b: np.ndarray | int) -> np.ndarray:
-    """Rounds ties up. One factor is never negative, so the result fits 16 bits."""
-    return (a.astype(np.int32, copy=False) * b + (ONE >> 1)) >> 15
 
 
 def _products(x: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -57,27 +46,9 @@ def _output(op: IntOutput, x: np.ndarray) -> np.ndarray:
     return saturate(op.curve[segment] + (rise >> CURVE_FRACTION_BITS))
 
 
-def exponential(u: np.ndarray, squarings: int) -> np.ndarray:
-    """`exp(u * 2**squarings)` for `u <= 0`, both in Q15."""
-    *lower, highest = INT16_MAX, *EXPONENTIALS[squarings]
-    power = np.full_like(u, highest)
-    for coefficient in reversed(lower):
-        power = multiply_q15(power, u) + coefficient
-    for _ in range(squarings):
-        power = multiply_q15(power, power)
-    return power
-
-
-def exponential_at_zero(squarings: int) -> int:
-    """Just short of one, which Q15 cannot hold."""
-    return int(exponential(np.zeros(1, np.int32), squarings)[0])
-
-
 @evaluate.register
-def _elu(op: IntElu, x: np.ndarray) -> np.ndarray:
-    power = exponential(np.clip(x, op.floor, 0) * op.stretch, op.squarings)
-    negative = multiply_q15(power - exponential_at_zero(op.squarings), op.amplitude)
-    return np.maximum(x, 0) + negative.astype(np.int16)
+def _elu(op: NarrowElu | WideElu, x: np.ndarray) -> np.ndarray:
+    return op(x)
 
 
 @evaluate.register

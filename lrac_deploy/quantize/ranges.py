@@ -4,17 +4,14 @@ A waveform codec's channels differ tenfold in size, and its first layers amplify
 range for a whole tensor would cost its small channels three bits that they need.
 """
 
-import math
-
 import numpy as np
 
 from lrac_deploy.graph.interpreter import CHUNK_FRAMES, Stream
 from lrac_deploy.graph.ir import Activate, Codec, Conv, Graph, Lookup, Op, Search, Tensor
-from lrac_deploy.quantize.integer import ELU_REACH, ONE
+from lrac_deploy.quantize.elu import FLAT_BELOW, elu_ranges
 
 HEADROOM = 1.1
 SMALLEST_RANGE = 2**-10
-ELU_SLOPE_ERROR = 1e-3
 LARGEST_STEP_UP = (
     32  # Output steps for one input step; requantizing allows 63, and rounding needs some slack.
 )
@@ -51,7 +48,7 @@ def channel_ranges(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
             if isinstance(source, Lookup) or any(isinstance(op, Search) for op in readers):
                 need = np.full(width, need.max())
             if alphas := [op.function.alpha for op in readers if _is_elu(op)]:
-                need = _elu_ranges(need, alphas[0])
+                need = elu_ranges(need, alphas[0])
             ranges |= {tensor.name: np.resize(need, tensor.channels) for tensor in tensors}
     return ranges
 
@@ -75,17 +72,5 @@ def _is_elu(op: Op) -> bool:
 def _need(graph: Graph, tensor: Tensor, found: np.ndarray) -> np.ndarray:
     low, high = found * HEADROOM
     if all(map(_is_elu, graph.readers(tensor))):
-        low = low.clip(min=-ELU_REACH)  # An ELU gives the same for anything lower.
+        low = low.clip(min=FLAT_BELOW)  # An ELU gives the same for anything lower.
     return np.maximum(-low, high)
-
-
-def _elu_ranges(need: np.ndarray, alpha: float) -> np.ndarray:
-    """One small power of two for all channels, or whole multiples of the ELU's reach."""
-    largest = max(need.max(), alpha, 1)
-    if largest <= ELU_REACH:
-        return np.full(len(need), 2.0 ** math.ceil(math.log2(largest)))
-    # The ELU's amplitude is a whole number of steps: take the first multiple at which little is lost by that.
-    multiples = np.ceil(need / ELU_REACH)[:, None] + np.arange(16)
-    amplitudes = alpha * ONE / (multiples * ELU_REACH)
-    errors = np.abs(np.rint(amplitudes) / amplitudes - 1).clip(min=ELU_SLOPE_ERROR)
-    return multiples[np.arange(len(need)), errors.argmin(axis=1)] * ELU_REACH

@@ -7,7 +7,8 @@ from scipy.linalg import cho_factor, cho_solve, cholesky
 
 from lrac_deploy.graph.interpreter import windows, with_history
 from lrac_deploy.graph.ir import Conv
-from lrac_deploy.quantize.integer import INT32_MAX, ONE, largest_sum
+from lrac_deploy.quantize.fixed_point import INT32_MAX, ONE
+from lrac_deploy.quantize.integer import largest_sum
 from lrac_deploy.quantize.quantization import RoundedConv
 
 LARGEST_WEIGHT = 127

@@ -7,9 +7,11 @@ from typing import Literal
 import numpy as np
 
 from lrac_deploy.graph.ir import Add, Conv, Delay, Graph, Mask, Op, Search, Tensor, Unfold
-from lrac_deploy.quantize.integer import IntConv, IntElu, IntLeakyRelu, IntLookup, IntOutput
+from lrac_deploy.quantize.elu import NarrowElu, WideElu
+from lrac_deploy.quantize.integer import IntConv, IntLeakyRelu, IntLookup, IntOutput
 
 BLOCK = 8  # Channels are padded to a multiple of this.
+IntActivation = NarrowElu | WideElu | IntLeakyRelu
 Form = Literal["plain", "operand", "activated"]
 
 
@@ -47,7 +49,7 @@ class Layer:
     multiplier: np.ndarray  # By padded channel.
     kernel: Kernel | None = None
     skip: Buffer | None = None
-    activation: IntElu | IntLeakyRelu | None = None
+    activation: IntActivation | None = None
     results: dict[Form, Buffer] = field(default_factory=dict)
 
 
@@ -130,7 +132,7 @@ class Program:
                 history += op.history
             elif isinstance(op, Mask):
                 masked = op.input.delay
-            elif isinstance(op, IntElu | IntLeakyRelu):
+            elif isinstance(op, IntActivation):
                 form, activation = "activated", op
             tensor = op.input
         written = self._writers[tensor]

@@ -4,21 +4,13 @@ import re
 
 import numpy as np
 
-from lrac_deploy.export.c.layers import Buffer, Kernel, Layer, Program, pad_axis, padded
+from lrac_deploy.export.c.layers import Buffer, IntActivation, Kernel, Layer, Program, pad_axis, padded
 from lrac_deploy.export.c.memory import WIDEST_VECTOR, place
 from lrac_deploy.export.c.tables import PANEL, blocks, by_channel, panels, rows, table
 from lrac_deploy.graph.ir import Graph
-from lrac_deploy.quantize.integer import (
-    EXPONENTIALS,
-    INT16_MAX,
-    INT32_MAX,
-    IntElu,
-    IntLeakyRelu,
-    IntLookup,
-    IntOutput,
-    IntSearch,
-)
-from lrac_deploy.quantize.interpreter import exponential_at_zero
+from lrac_deploy.quantize.elu import QUARTICS, NarrowElu
+from lrac_deploy.quantize.fixed_point import INT32_MAX
+from lrac_deploy.quantize.integer import IntLeakyRelu, IntLookup, IntOutput, IntSearch
 
 PARAMETERS = "int32_t *sums, int16_t *arena, int frame"
 
@@ -134,28 +126,25 @@ class Printer:
             "channels": len(layer.multiplier),
             "multiplier": self._table("int32_t", f"{name}_multiplier", by_channel(layer.multiplier)),
         }
-        if isinstance(layer.activation, IntLeakyRelu):
-            fields["activation.slope"] = layer.activation.slope
-        elif layer.activation:
-            fields |= {
-                f"activation.{key}": value for key, value in self._elu(name, layer, layer.activation).items()
-            }
+        if layer.activation:
+            activation = self._activation(name, layer.activation, len(layer.multiplier))
+            fields |= {f"activation.{key}": value for key, value in activation.items()}
         if layer.skip:
             fields["skip"] = f"{{1, {layer.skip.offset}, 0}}"
         return _constant("lrac_tail tail", fields | {form: _port(b) for form, b in layer.results.items()})
 
-    def _elu(self, name: str, layer: Layer, op: IntElu) -> dict[str, object]:
-        polynomial = INT16_MAX, *EXPONENTIALS[op.squarings]
-        fields: dict[str, object] = {
-            "squarings": op.squarings,
-            "degree": len(polynomial) - 1,
-            "polynomial": f"{{{', '.join(map(str, polynomial))}}}",
-            "at_zero": exponential_at_zero(op.squarings),
+    def _activation(self, name: str, op: IntActivation, channels: int) -> dict[str, object]:
+        if isinstance(op, IntLeakyRelu):
+            return {"kind": "LRAC_LEAKY_RELU", "slope": op.slope}
+        if isinstance(op, NarrowElu):
+            quartic = f"{{{', '.join(map(str, QUARTICS[op.squarings]))}}}"
+            fields = {"squarings": op.squarings, "offset": -op.at_zero, "amplitude": op.amplitude}
+            return {"kind": "LRAC_NARROW_ELU", "quartic": quartic, **fields}
+        tables = {"floors": op.floor, "stretches": op.stretch, "roots": op.root, "levels": op.level}
+        return {"kind": "LRAC_STEEP_ELU" if op.steep else "LRAC_WIDE_ELU"} | {
+            key: self._table("int16_t", f"{name}_{key}", by_channel(np.resize(pad_axis(values, 0), channels)))
+            for key, values in (tables | {"offsets": -op.at_zero}).items()
         }
-        for key in ("floor", "stretch", "amplitude") if op.stretch.max() > 1 else ("amplitude",):
-            values = np.resize(pad_axis(getattr(op, key), 0), len(layer.multiplier))
-            fields[key] = self._table("int16_t", f"{name}_{key}", by_channel(values))
-        return fields
 
 
 def codebooks_text(codebooks: np.ndarray) -> str:

@@ -14,6 +14,7 @@
 #define LRAC_SUM_CHANNELS 8
 #define LRAC_TILE_ROWS 5
 #define LRAC_TILE_GROUPS(rows) (12 / ((rows) + 1))
+#define LRAC_UNROLLED_VECTORS 5
 #define LRAC_LANES 16
 
 typedef __m256i lrac_sum, lrac_weights, lrac_operand, lrac_vector;

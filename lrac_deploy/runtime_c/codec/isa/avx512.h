@@ -9,6 +9,7 @@
 #define LRAC_SUM_CHANNELS 8
 #define LRAC_TILE_ROWS 10
 #define LRAC_TILE_GROUPS(rows) (28 / ((rows) + 1))
+#define LRAC_UNROLLED_VECTORS 5
 #define LRAC_LANES 32
 
 typedef __m512i lrac_sum, lrac_weights, lrac_operand, lrac_vector;

@@ -9,6 +9,7 @@
 #define LRAC_SUM_CHANNELS 8
 #define LRAC_TILE_ROWS 5
 #define LRAC_TILE_GROUPS(rows) (6 / ((rows) + 1))
+#define LRAC_UNROLLED_BLOCKS 8
 #define LRAC_OPERAND_ZEROS {0, 0, 0, 0, -0x7F80, -0x7F80, -0x7F80, -0x7F80}
 #define LRAC_BIAS(bias, weight_sum) bias + 128 * weight_sum
 
@@ -58,6 +59,8 @@ LRAC_INLINE lrac_sum lrac_accumulate(lrac_sum sum, lrac_weights weights, lrac_op
 
 LRAC_INLINE void lrac_store_sum(int32_t *to, lrac_sum sum)
 {
+    int32x4_t radix = vdupq_n_s32(256);
+    __asm__("" : "+w"(radix)); /* Or one multiply-add becomes a shift and an add. */
     LRAC_UNROLL for (int i = 0; i < 2; i++)
-        vst1q_s32(to + 4 * i, vmlaq_n_s32(sum.low[i], sum.high[i], 256));
+        vst1q_s32(to + 4 * i, vmlaq_s32(sum.low[i], sum.high[i], radix));
 }

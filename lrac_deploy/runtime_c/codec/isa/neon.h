@@ -17,6 +17,7 @@
     LRAC_EACH_ROW(LRAC_6, __VA_ARGS__), LRAC_EACH_ROW(LRAC_7, __VA_ARGS__)
 #define LRAC_BLOCK_PARTS 1
 #define LRAC_SUM_CHANNELS 8
+#define LRAC_UNROLLED_BLOCKS 2
 #define LRAC_TILE_ROWS 6
 #define LRAC_TILE_GROUPS(rows) ((rows) == 1 ? 2 : 1)
 

@@ -2,6 +2,7 @@
 #include <arm_neon.h>
 
 #define LRAC_LANES 8
+#define LRAC_UNROLLED_VECTORS 6
 
 typedef int16x8_t lrac_vector;
 
@@ -30,8 +31,9 @@ LRAC_INLINE void lrac_panel(const int16_t *panel, const int16_t *x, int pairs, c
     int32x4_t rows[4];
     LRAC_UNROLL for (int i = 0; i < 4; i++)
         rows[i] = vld1q_s32(bias + 4 * i);
-    for (int pair = 0; pair < pairs; pair++, x += 2) {
+    LRAC_UNROLL for (int pair = 0; pair < pairs; pair++, x += 2) {
         LRAC_UNROLL for (int i = 0; i < 4; i += 2, panel += 16) {
+            LRAC_OPAQUE(panel);
             const int16x8x2_t columns = vld2q_s16(panel);
             LRAC_UNROLL for (int j = 0; j < 2; j++) {
                 rows[i] = vmlal_n_s16(rows[i], vget_low_s16(columns.val[j]), x[j]);

@@ -3,6 +3,7 @@
 #ifndef LRAC_FINISH_H
 #define LRAC_FINISH_H
 
+#include "activation.h"
 #include "history.h"
 
 typedef struct {
@@ -10,14 +11,6 @@ typedef struct {
     int offset; /* Of the frame in the arena. */
     int masked; /* How many of the stream's first values lie before time zero. */
 } lrac_port;
-
-/* An ELU if it has an amplitude, otherwise a leaky ReLU. */
-typedef struct {
-    int16_t slope;
-    int squarings, degree;
-    int16_t polynomial[5], at_zero;
-    const int16_t *floor, *stretch, *amplitude; /* By channel; the first two only where a stretch is over 1. */
-} lrac_activation;
 
 typedef struct {
     int values, channels;
@@ -27,26 +20,31 @@ typedef struct {
     lrac_port plain, operand, activated; /* Written: for a skip path, and for convolutions. */
 } lrac_tail;
 
-LRAC_INLINE lrac_vector lrac_activate(const lrac_activation *f, int channel, lrac_vector x)
-{
-    if (!f->amplitude)
-        return lrac_max(x, lrac_multiply_q15(x, lrac_splat(f->slope)));
-    lrac_vector u = lrac_min(x, lrac_splat(0));
-    if (f->stretch)
-        u = lrac_multiply(lrac_max(u, lrac_load(f->floor + channel)), lrac_load(f->stretch + channel));
-    lrac_vector power = lrac_splat(f->polynomial[f->degree]);
-    LRAC_UNROLL for (int i = f->degree - 1; i >= 0; i--)
-        power = lrac_add(lrac_multiply_q15(power, u), lrac_splat(f->polynomial[i]));
-    LRAC_UNROLL for (int i = 0; i < f->squarings; i++)
-        power = lrac_multiply_q15(power, power);
-    power = lrac_add(power, lrac_splat((int16_t)-f->at_zero));
-    return lrac_add(lrac_max(x, lrac_splat(0)), lrac_multiply_q15(power, lrac_load(f->amplitude + channel)));
-}
-
 LRAC_INLINE void lrac_mask(const lrac_port *port, int values, int is_operand, int16_t *arena, int frame)
 {
     if (port->masked > frame * values && port->masked)
         lrac_clear(arena + port->offset, LRAC_MIN(port->masked - frame * values, values), is_operand);
+}
+
+/* `count` vectors, `period` values apart. An activation is a long chain, so several must be under way at once. */
+LRAC_INLINE void lrac_finish_vectors(const lrac_tail *tail, int count, int period, int channel, const int32_t *sums,
+                                     int16_t *arena)
+{
+    lrac_vector x[LRAC_UNROLLED_VECTORS], activated[LRAC_UNROLLED_VECTORS];
+    LRAC_UNROLL for (int i = 0; i < count; i++) {
+        x[i] = lrac_requantize(sums + i * period, tail->multiplier + channel);
+        if (tail->skip.used)
+            x[i] = lrac_add_saturating(x[i], lrac_load(arena + tail->skip.offset + i * period));
+        activated[i] = lrac_activate(&tail->activation, channel, x[i]);
+    }
+    LRAC_UNROLL for (int i = 0; i < count; i++) {
+        if (tail->plain.used)
+            lrac_store(arena + tail->plain.offset + i * period, x[i]);
+        if (tail->operand.used)
+            lrac_store_operand(arena + tail->operand.offset + i * period, x[i]);
+        if (tail->activated.used)
+            lrac_store_operand(arena + tail->activated.offset + i * period, activated[i]);
+    }
 }
 
 /* The last vector may run past the end; the arena and the sums leave room for that. */
@@ -54,20 +52,14 @@ LRAC_INLINE void lrac_finish(const lrac_tail *tail, const int32_t *restrict sums
 {
     /* Vectors this far apart cover the same channels, so their tables are loaded once. */
     const int period = tail->channels * LRAC_LANES / LRAC_MIN(tail->channels & -tail->channels, LRAC_LANES);
+    const int starts = LRAC_MIN(period, tail->values);
+    const int at_once = tail->values % period ? 1 : lrac_divisor(tail->values / period, LRAC_UNROLLED_VECTORS);
 
-    LRAC_ROLLED for (int start = 0; start < LRAC_MIN(period, tail->values); start += LRAC_LANES) {
+    LRAC_ROLLED for (int start = 0; start < starts; start += LRAC_LANES) {
         const int channel = period == tail->channels ? start : start % tail->channels;
-        LRAC_ROLLED for (int i = start; i < tail->values; i += period) {
-            lrac_vector x = lrac_requantize(sums + i, tail->multiplier + channel);
-            if (tail->skip.used)
-                x = lrac_add_saturating(x, lrac_load(arena + tail->skip.offset + i));
-            if (tail->plain.used)
-                lrac_store(arena + tail->plain.offset + i, x);
-            if (tail->operand.used)
-                lrac_store_operand(arena + tail->operand.offset + i, x);
-            if (tail->activated.used)
-                lrac_store_operand(arena + tail->activated.offset + i, lrac_activate(&tail->activation, channel, x));
-        }
+        const int end = tail->values - (tail->values % period ? start : 0);
+        LRAC_ROLLED for (int i = 0; i < end; i += at_once * period)
+            lrac_finish_vectors(tail, at_once, period, channel, sums + start + i, arena + start + i);
     }
     lrac_mask(&tail->operand, tail->values, 1, arena, frame);
     lrac_mask(&tail->activated, tail->values, 1, arena, frame);

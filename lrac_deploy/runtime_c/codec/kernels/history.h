@@ -19,16 +19,18 @@ LRAC_FUNCTION void lrac_clear(int16_t *values, int count, int is_operand)
 LRAC_FUNCTION void lrac_copy(int16_t *to, const int16_t *from, int count)
 {
     const int16_t *const end = from + count;
-    LRAC_ROLLED for (; end - from >= 4 * LRAC_LANES; from += 4 * LRAC_LANES, to += 4 * LRAC_LANES) {
-        lrac_vector vectors[4];
-        LRAC_UNROLL for (int i = 0; i < 4; i++)
+    const int16_t *const end_of_vectors = end - (unsigned)count % LRAC_LANES;
+    const int16_t *const end_of_eights = end - (unsigned)count % (8 * LRAC_LANES);
+    LRAC_ROLLED for (; from != end_of_eights; from += 8 * LRAC_LANES, to += 8 * LRAC_LANES) {
+        lrac_vector vectors[8];
+        LRAC_UNROLL for (int i = 0; i < 8; i++)
             vectors[i] = lrac_load(from + i * LRAC_LANES);
-        LRAC_UNROLL for (int i = 0; i < 4; i++)
+        LRAC_UNROLL for (int i = 0; i < 8; i++)
             lrac_store(to + i * LRAC_LANES, vectors[i]);
     }
-    LRAC_ROLLED for (; end - from >= LRAC_LANES; from += LRAC_LANES, to += LRAC_LANES)
+    LRAC_ROLLED for (; from != end_of_vectors; from += LRAC_LANES, to += LRAC_LANES)
         lrac_store(to, lrac_load(from));
-    while (from < end)
+    LRAC_ROLLED while (from != end)
         *to++ = *from++;
 }
 

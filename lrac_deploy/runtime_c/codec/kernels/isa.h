@@ -37,6 +37,13 @@
 #define LRAC_ROLLED
 #endif
 
+/* Hides where a pointer came from, so that a compiler steps it and addresses from it as written. */
+#if defined(__GNUC__)
+#define LRAC_OPAQUE(pointer) __asm__("" : "+r"(pointer))
+#else
+#define LRAC_OPAQUE(pointer) (void)0
+#endif
+
 /* A profiler can define this to time each layer. */
 #ifndef LRAC_RUN
 #define LRAC_RUN(layer) layer(sums, arena, frame)
@@ -49,6 +56,15 @@
 LRAC_INLINE int32_t lrac_clamp(int32_t x, int32_t low, int32_t high)
 {
     return x < low ? low : x > high ? high : x;
+}
+
+/* The largest number up to `most`, and up to 8, that divides `total`. */
+LRAC_INLINE int lrac_divisor(int total, int most)
+{
+    int found = 1;
+    LRAC_UNROLL for (int n = 2; n <= 8; n++)
+        found = n <= most && total % n == 0 ? n : found;
+    return found;
 }
 
 /* Weights are printed as blocks of 8 outputs by 8 inputs: LRAC_BLOCK((row), (row), ...). An instruction set defines
@@ -78,6 +94,14 @@ LRAC_INLINE int32_t lrac_clamp(int32_t x, int32_t low, int32_t high)
 #define LRAC_OPERAND_ZEROS {0}
 #define LRAC_BIAS(bias, weight_sum) bias
 #define lrac_store_operand lrac_store
+#endif
+
+/* Blocks of weights in a convolution's inner loop, and vectors in the finishing pass's. */
+#ifndef LRAC_UNROLLED_BLOCKS
+#define LRAC_UNROLLED_BLOCKS 1
+#endif
+#ifndef LRAC_UNROLLED_VECTORS
+#define LRAC_UNROLLED_VECTORS 1
 #endif
 
 /* A vector can run past the last channel into the next step's first, so tables by channel repeat their start. */
