@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -30,36 +31,44 @@ class Backend(ABC):
 
     def encode(self, samples: np.ndarray, stages: int) -> np.ndarray:
         """The codes of a whole clip, with the frames that flush it out of the decoder."""
-        encode = self.encoder(stages)
-        return np.concatenate([encode(frames) for frames in flushed(self.codec, [samples])])
+        return np.concatenate(list(map(self.encoder(stages), Clip(self.codec).frames([samples]))))
 
     def decode(self, codes: np.ndarray, length: int) -> np.ndarray:
         """The clip that `encode` was given, aligned with it."""
-        return self.decoder()(codes)[self.codec.delay_samples :][:length]
+        return next(Clip(self.codec, length).aligned([self.decoder()(codes)]))
 
     def resynthesize(self, blocks: Iterable[np.ndarray], stages: int) -> Iterator[np.ndarray]:
         """Codes blocks of any size in constant memory. The output is aligned and equally long."""
-        encode, decode = self.encoder(stages), self.decoder()
-        owed, early = 0, self.codec.delay_samples
-
-        def counted() -> Iterator[np.ndarray]:
-            nonlocal owed
-            for block in blocks:
-                owed += len(block)
-                yield block
-
-        for frames in flushed(self.codec, counted()):
-            output = decode(encode(frames))[early:][:owed]
-            owed, early = owed - len(output), max(0, early - len(frames))
-            yield output
+        clip = Clip(self.codec)
+        return clip.aligned(map(self.decoder(), map(self.encoder(stages), clip.frames(blocks))))
 
 
-def flushed(codec: Codec, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """Regroups blocks into whole frames, then adds the silence that brings the last sample out."""
-    pending = np.zeros(0, np.float32)
-    for block in blocks:
-        pending = np.concatenate([pending, block], dtype=np.float32)
-        whole = len(pending) - len(pending) % codec.frame_samples
-        yield pending[:whole]
-        pending = pending[whole:]
-    yield np.pad(pending, (0, -len(pending) % codec.frame_samples + codec.delay_samples))
+@dataclass
+class Clip:
+    """A recording on its way through a codec. Its `length` grows as it goes in."""
+
+    codec: Codec
+    length: int = 0
+
+    @property
+    def frame_count(self) -> int:
+        return -(-(self.length + self.codec.delay_samples) // self.codec.frame_samples)
+
+    def frames(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Regroups blocks into whole frames, then adds the silence that brings the last sample out."""
+        size, pending = self.codec.frame_samples, np.zeros(0, np.float32)
+        for block in blocks:
+            self.length += len(block)
+            pending = np.concatenate([pending, block], dtype=np.float32)
+            if whole := len(pending) - len(pending) % size:
+                yield pending[:whole]
+                pending = pending[whole:]
+        silence = np.zeros(-len(pending) % size + self.codec.delay_samples, np.float32)
+        yield np.concatenate([pending, silence])
+
+    def aligned(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Drops the decoder's delay from the start, and the flushing silence from the end."""
+        position = -self.codec.delay_samples
+        for block in blocks:
+            yield block[max(0, -position) : max(0, self.length - position)]
+            position += len(block)

@@ -1,5 +1,6 @@
 """Quantize a model and write a bundle of C, ONNX and TFLite for a target."""
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -14,6 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--format", metavar="c,onnx,tflite", help="by default all that the precision allows")
     parser.add_argument("--calibration", type=Path, metavar="PATH", help="speech; by default packaged clips")
     parser.add_argument("--cc", metavar="COMMAND", help="a GCC or Clang for the target, in place of Zig")
+    parser.add_argument(
+        "--prefix", default="lrac", help="of the C's names, so that models can share a program"
+    )
 
 
 def run(args: Namespace) -> int:
@@ -33,5 +37,5 @@ def run(args: Namespace) -> int:
         for check in pesq_losses(bundle):
             loss = "" if check.value is None else f"loses {check.value:.2f} PESQ: "
             show(f"  {check.group} {loss}{check.result} (measured on packaged synthetic speech)")
-    show(f"Check it with: lrac-deploy verify {bundle.path}")
+    show(f"Check it with: lrac-deploy verify {shlex.quote(str(bundle.path))}")
     return 0

@@ -3,10 +3,23 @@
 import argparse
 import importlib
 import logging
+import os
+import signal
 import sys
 
 # Each module has a one-line docstring, `add_arguments(parser)` and `run(args) -> int`.
-COMMANDS = ["export", "verify", "inspect", "resynthesize", "bench", "targets", "train"]
+COMMANDS = [
+    "export",
+    "verify",
+    "inspect",
+    "resynthesize",
+    "encode",
+    "decode",
+    "flash",
+    "bench",
+    "targets",
+    "train",
+]
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -24,21 +37,36 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _start_logging() -> None:
+    """A note on audio is said once, however many files it is true of."""
+    said: dict[str, logging.LogRecord] = {}
+    log = logging.getLogger("lrac_deploy")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+    log.getChild("audio").filters = [lambda record: said.setdefault(record.getMessage(), record) is record]
+
+
 def main(argv: list[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     from lrac_deploy.errors import InputError
 
-    log = logging.getLogger("lrac_deploy")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
-    log.setLevel(logging.INFO)
+    _start_logging()
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are cleared away.
     try:
         return args.run(args)
     except InputError as error:
         message = str(error)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again on exit.
+        return 128 + signal.SIGPIPE
     except OSError as error:
-        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+    except MemoryError:
+        message = "out of memory"
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
-        return 130
+        return 128 + signal.SIGINT
+    finally:
+        signal.signal(signal.SIGTERM, previous)
     print(f"error: {message}", file=sys.stderr)
     return 2

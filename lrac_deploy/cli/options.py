@@ -19,6 +19,22 @@ def add_model_options(parser: ArgumentParser) -> None:
     parser.add_argument("--checkpoint", type=Path, metavar="FILE", help="an ESPnet checkpoint")
 
 
+def add_bundle_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--bundle", type=Path, help=BUNDLE_HELP)
+
+
+def add_rate_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--kbps", type=float, help="by default the highest rate")
+
+
+def say_written(output: Path, details: str) -> None:
+    """Says nothing if the output is a pipe, which the words might end up in."""
+    from lrac_deploy.files import is_stream
+
+    if not is_stream(output):
+        print(f"Wrote {output}: {details}")
+
+
 def new_table(first: str, *numbers: str) -> "Table":
     from rich import box
     from rich.table import Column, Table

@@ -3,15 +3,17 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from lrac_deploy.cli.options import BUNDLE_HELP
+from lrac_deploy.cli.options import add_bundle_option, add_rate_option, say_written
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, help="an audio file or a folder")
-    parser.add_argument("output", type=Path, help="a .wav, .flac or .aiff file, or a folder")
-    parser.add_argument("--bundle", type=Path, help=BUNDLE_HELP)
+    parser.add_argument("input", type=Path, help="an audio file, a folder, or - for standard input")
+    parser.add_argument(
+        "output", type=Path, help="a .wav, .flac or .aiff file, a folder, or - for standard output"
+    )
+    add_bundle_option(parser)
     parser.add_argument("--backend", choices=("float", "c", "onnx", "tflite"), help="by default c")
-    parser.add_argument("--kbps", type=float, help="by default the highest rate")
+    add_rate_option(parser)
 
 
 def run(args: Namespace) -> int:
@@ -19,5 +21,5 @@ def run(args: Namespace) -> int:
     from lrac_deploy.resynthesize import resynthesize
 
     written = resynthesize(args.input, args.output, Bundle(args.bundle), args.backend, args.kbps)
-    print(f"Wrote {len(written)} files under {args.output}" if len(written) > 1 else f"Wrote {written[0]}")
+    say_written(args.output, f"{len(written)} file{'s' * (len(written) > 1)}")
     return 0

@@ -5,14 +5,16 @@ import json
 import logging
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from lrac_deploy.backends.base import Backend
 from lrac_deploy.backends.c import CBackend, host_library
 from lrac_deploy.backends.reference import FloatBackend, IntegerBackend
 from lrac_deploy.errors import InputError, first_problem
+from lrac_deploy.export.c.prefix import DEFAULT_PREFIX
+from lrac_deploy.files import PathLike, read_limited
 from lrac_deploy.graph.ir import Codec
 from lrac_deploy.graph.lower import deployed
 from lrac_deploy.model.model import Model
@@ -26,7 +28,11 @@ DEFAULT_FOLDER = Path("build")
 MANIFEST = "manifest.json"
 MODEL = "model.safetensors"
 QUANTIZATION = "quantization.safetensors"
-MAX_MANIFEST_BYTES = 1 << 22
+MAX_MANIFEST_BYTES = 1 << 20
+
+Precision = Literal["w8a16", "w8a8", "float32"]
+Format = Literal["c", "onnx", "tflite"]
+Fingerprint = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
 
 log = logging.getLogger(__name__)
 
@@ -34,20 +40,29 @@ log = logging.getLogger(__name__)
 class Manifest(BaseModel):
     format: Literal["lrac-deploy bundle"]
     format_version: int
-    model_fingerprint: str
-    build_fingerprint: str
+    model_fingerprint: Fingerprint
+    build_fingerprint: Fingerprint
     weights: str  # Where they came from, in words; likewise the calibration audio.
     calibration: str | None
-    precision: Literal["w8a16", "w8a8", "float32"]
-    formats: list[Literal["c", "onnx", "tflite"]]
+    precision: Precision
+    formats: list[Format] = Field(min_length=1, max_length=3)
+    prefix: str = DEFAULT_PREFIX
     target: Target
     build: Build | None
     figures: dict[str, Any]
-    files: dict[str, str]  # Every other file, with its SHA-256.
+    files: dict[str, str] = Field(max_length=1000)  # Every other file, with its SHA-256.
+
+    @field_validator("files")
+    @classmethod
+    def _inside(cls, files: dict[str, str]) -> dict[str, str]:
+        for name in files:
+            if Path(name).is_absolute() or ".." in Path(name).parts or not name.isprintable():
+                raise ValueError(f"{name!r:.60} is not a path inside the bundle")
+        return files
 
 
 class Bundle:
-    def __init__(self, path: Path | str | None = None) -> None:
+    def __init__(self, path: PathLike | None = None) -> None:
         """Opens a bundle; by default the newest under `build/`."""
         self.path = Path(path) if path else _newest()
         self.manifest = _read_manifest(self.path)
@@ -69,8 +84,9 @@ class Bundle:
     def quantization(self) -> Quantization:
         return Quantization.read(self._intact_file(QUANTIZATION))
 
-    def backend(self, name: str) -> Backend:
-        """`float`, `integer` (the interpreter that defines the C), or one of the bundle's formats."""
+    def backend(self, name: str | None = None) -> Backend:
+        """`float`, `integer` (the interpreter that defines the C), or a format; by default the first."""
+        name = name or self.manifest.formats[0]
         if name not in self._backends:
             self._backends[name] = self._open_backend(name)
         return self._backends[name]
@@ -84,6 +100,9 @@ class Bundle:
             raise InputError(
                 f"{self.path} has no {name} back end, only float, {', '.join(self.manifest.formats)}"
             )
+        for file in self.manifest.files:
+            if file.startswith(f"{name}/") and not self._intact(file):
+                log.warning(f"{self.path / file} is missing, or has changed since it was exported")
         if name == "c":
             return CBackend(self.codec, host_library(self.path))
         if name == "onnx":
@@ -127,10 +146,8 @@ def _read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder} is not a bundle: it has no {MANIFEST}")
-    if path.stat().st_size > MAX_MANIFEST_BYTES:
-        raise InputError(f"{path} is over {MAX_MANIFEST_BYTES >> 20} MB, so it is not a bundle's manifest")
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(read_limited(path, MAX_MANIFEST_BYTES, "a manifest"))
         if document["format_version"] > FORMAT_VERSION:
             raise InputError(f"{folder} was written by a newer lrac-deploy; upgrade to read it")
         return Manifest.model_validate(document)

@@ -1,11 +1,14 @@
 """Turns a config into layers. The trainer, the checkpoint loader and the compiler all start here."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from lrac_deploy.model.config import ActivationParams, CodecConfig, DecoderConfig, EncoderConfig
+if TYPE_CHECKING:  # A config checks its own size by these layers.
+    from lrac_deploy.model.config import ActivationParams, CodecConfig, DecoderConfig, EncoderConfig
 
 
 @dataclass(frozen=True)

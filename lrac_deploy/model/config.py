@@ -8,13 +8,17 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from lrac_deploy.errors import InputError, first_problem
+from lrac_deploy.files import read_limited
+from lrac_deploy.model.limits import check_size
 
-MAX_CONFIG_BYTES = 1 << 20
+MAX_CONFIG_BYTES = 1 << 18
+MAX_CONFIG_NODES = 100_000  # With every alias expanded.
 MAX_FRAME_SAMPLES = 8192
 
 Width = Annotated[int, Field(ge=1, le=4096)]
 Span = Annotated[int, Field(ge=1, le=1024)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
+Kbps = Annotated[float, Field(gt=0, le=1e6)]
 Short = Field(max_length=16)
 BlockSpans = Annotated[list[Annotated[list[Annotated[list[Span], Short]], Short]], Short]
 BlockFlags = Annotated[list[Annotated[list[Annotated[list[bool], Short]], Short]], Short]
@@ -118,10 +122,7 @@ class QuantizerConfig(_Section):
     quantizer_codebook_dim: Width | None = None
     quantizer_n_q: Annotated[int, Field(ge=1, le=32)] = 8
     quantizer_bins: Annotated[int, Field(ge=2, le=32768)] = 1024
-    quantizer_target_bandwidth: Annotated[list[Annotated[float, Field(gt=0)]], Field(min_length=1)] = [
-        7.5,
-        15,
-    ]
+    quantizer_target_bandwidth: Annotated[list[Kbps], Field(min_length=1, max_length=64)] = [7.5, 15]
     quantizer_decay: Fraction = 0.99
     quantizer_kmeans_init: bool = True
     quantizer_kmeans_iters: int = 50
@@ -147,6 +148,7 @@ class CodecConfig(_Section):
             raise ValueError("the encoder's and the decoder's strides must have the same product")
         if self.decoder_params.input_dimension != self.latent_dim:
             raise ValueError("the decoder's input_dimension must equal the encoder's output_dimension")
+        check_size(self)
         return self
 
     @property
@@ -197,13 +199,19 @@ class CodecConfig(_Section):
             raise InputError(f"this model was not trained for {kbps:g} kbps; its rates are {usable}")
         return self.rates[kbps or max(self.rates)]
 
+    def check_stages(self, stages: int) -> None:
+        if stages not in self.rates.values():
+            usable = ", ".join(f"{count} ({kbps:g} kbps)" for kbps, count in self.rates.items())
+            raise InputError(f"this model was not trained for {stages} stages, only for {usable}")
+
 
 def read_document(path: Path) -> dict[str, Any]:
     """A whole ESPnet config, training settings included."""
-    if path.stat().st_size > MAX_CONFIG_BYTES:
-        raise InputError(f"{path} is over {MAX_CONFIG_BYTES >> 20} MB, so it is not a config")
+    content = read_limited(path, MAX_CONFIG_BYTES, "a config")
     try:
-        document = yaml.safe_load(path.read_bytes())
+        if _expands_too_far(yaml.compose(content, yaml.SafeLoader)):
+            raise InputError(f"{path} expands to over {MAX_CONFIG_NODES:,} values, the limit for a config")
+        document = yaml.safe_load(content)
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(document, dict) or "codec_conf" not in document:
@@ -213,6 +221,19 @@ def read_document(path: Path) -> dict[str, Any]:
         name = codec if isinstance(codec, str) else type(codec).__name__
         raise InputError(f"{path}: the codec {name!r} is not supported, only 'lrac'")
     return document
+
+
+def _expands_too_far(root: yaml.Node | None) -> bool:
+    """Aliases of aliases let a few lines stand for billions of values."""
+    nodes = [root]
+    for node in nodes:
+        if isinstance(node, yaml.MappingNode):
+            nodes += [part for pair in node.value for part in pair]
+        elif isinstance(node, yaml.SequenceNode):
+            nodes += node.value
+        if len(nodes) > MAX_CONFIG_NODES:
+            return True
+    return False
 
 
 def read_config(path: Path) -> CodecConfig:

@@ -12,7 +12,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from lrac_deploy.errors import InputError
-from lrac_deploy.files import replacing
+from lrac_deploy.files import PathLike, replacing
 from lrac_deploy.model.architecture import decoder_layers, encoder_layers, weight_shapes
 from lrac_deploy.model.checkpoint import read_checkpoint
 from lrac_deploy.model.config import CodecConfig, read_config
@@ -73,7 +73,7 @@ class Model:
             raise InputError(f"{path} is damaged or not a model file") from error
 
 
-def config_path(track: int | None, config: Path | None) -> Path:
+def config_path(track: int | None, config: PathLike | None) -> Path:
     """The user's config, or the official one of a track."""
     if (track is None) == (config is None):
         raise InputError("give either a track or a config")
@@ -82,7 +82,9 @@ def config_path(track: int | None, config: Path | None) -> Path:
     return Path(config or BUNDLED / f"track{track}.yaml")
 
 
-def load_model(track: int | None = None, config: Path | None = None, checkpoint: Path | None = None) -> Model:
+def load_model(
+    track: int | None = None, config: PathLike | None = None, checkpoint: PathLike | None = None
+) -> Model:
     """A checkpoint with its config or track. A track alone gives the bundled weights."""
     path = config_path(track, config)
     codec_config = read_config(path)

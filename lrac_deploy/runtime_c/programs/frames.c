@@ -4,6 +4,14 @@
 
 #include <time.h>
 
+int lrac_stages_sent(const int16_t *record)
+{
+    int stages = 0;
+    while (stages < LRAC_MAX_STAGES && record[stages] != -1)
+        stages++;
+    return stages;
+}
+
 int lrac_encode_frames(lrac_encoder *encoder, const int16_t *pcm, size_t frames, int stages, int16_t *records)
 {
     for (; frames--; pcm += LRAC_FRAME_SAMPLES, records += LRAC_MAX_STAGES) {
@@ -19,9 +27,7 @@ int lrac_encode_frames(lrac_encoder *encoder, const int16_t *pcm, size_t frames,
 int lrac_decode_frames(lrac_decoder *decoder, const int16_t *records, size_t frames, int16_t *pcm)
 {
     for (; frames--; pcm += LRAC_FRAME_SAMPLES, records += LRAC_MAX_STAGES) {
-        int stages = 0;
-        while (stages < LRAC_MAX_STAGES && records[stages] != -1)
-            stages++;
+        const int stages = lrac_stages_sent(records);
         const int status = lrac_decode(decoder, stages ? (const uint16_t *)records : NULL, stages, pcm);
         if (status != LRAC_OK)
             return status;
@@ -53,14 +59,4 @@ int lrac_time_frames(lrac_encoder *encoder, lrac_decoder *decoder, const int16_t
         lrac_mark();
     }
     return LRAC_OK;
-}
-
-size_t lrac_encoder_size(void)
-{
-    return sizeof(lrac_encoder);
-}
-
-size_t lrac_decoder_size(void)
-{
-    return sizeof(lrac_decoder);
 }

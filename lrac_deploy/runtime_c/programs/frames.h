@@ -1,4 +1,4 @@
-/* Runs of frames, for programs and bindings. Coded frames are records of LRAC_MAX_STAGES int16 codes, with -1 for
+/* Runs of frames, for programs. Coded frames are records of LRAC_MAX_STAGES int16 codes, with -1 for
  * each stage that was not sent; a frame with none was lost. */
 #ifndef LRAC_FRAMES_H
 #define LRAC_FRAMES_H
@@ -6,6 +6,8 @@
 #include <stddef.h>
 
 #include "lrac.h"
+
+int lrac_stages_sent(const int16_t *record);
 
 /* Each returns LRAC_OK or the first error. */
 int lrac_encode_frames(lrac_encoder *encoder, const int16_t *pcm, size_t frames, int stages, int16_t *records);
@@ -16,8 +18,5 @@ int lrac_decode_frames(lrac_decoder *decoder, const int16_t *records, size_t fra
 int lrac_time_frames(lrac_encoder *encoder, lrac_decoder *decoder, const int16_t *pcm, size_t frames, int stages,
                      int64_t *marks);
 void lrac_mark(void);
-
-size_t lrac_encoder_size(void);
-size_t lrac_decoder_size(void);
 
 #endif

@@ -1,0 +1,4 @@
+name: @{prefix}
+build:
+  cmake: zephyr
+  kconfig: zephyr/Kconfig
