@@ -9,7 +9,7 @@
 #define LRAC_SUM_CHANNELS 8
 #define LRAC_TILE_ROWS 5
 #define LRAC_TILE_GROUPS(rows) (6 / ((rows) + 1))
-#define LRAC_UNROLLED_BLOCKS 8
+#define LRAC_UNROLLED_BLOCKS 10
 #define LRAC_OPERAND_ZEROS {0, 0, 0, 0, -0x7F80, -0x7F80, -0x7F80, -0x7F80}
 #define LRAC_BIAS(bias, weight_sum) bias + 128 * weight_sum
 
@@ -44,15 +44,23 @@ LRAC_INLINE lrac_operand lrac_load_operand(const int16_t *x, int part)
     return vreinterpretq_s8_s16(vld1q_s16(x + part));
 }
 
+/* With the intrinsic, GCC copies each sum from register to register. */
+#if defined(__clang__)
+#define LRAC_SDOT(sum, weights, x, lane) sum = vdotq_laneq_s32(sum, weights, x, lane)
+#else
+#define LRAC_SDOT(sum, weights, x, lane) \
+    __asm__("sdot %0.4s, %1.16b, %2.4b[" #lane "]" : "+w"(sum) : "w"(weights), "w"(x))
+#endif
+
 LRAC_INLINE lrac_sum lrac_accumulate(lrac_sum sum, lrac_weights weights, lrac_operand x)
 {
     LRAC_UNROLL for (int i = 0; i < 2; i++) {
-        sum.high[i] = vdotq_laneq_s32(sum.high[i], weights.quad[0][i], x, 0);
-        sum.low[i] = vdotq_laneq_s32(sum.low[i], weights.quad[0][i], x, 2);
+        LRAC_SDOT(sum.high[i], weights.quad[0][i], x, 0);
+        LRAC_SDOT(sum.low[i], weights.quad[0][i], x, 2);
     }
     LRAC_UNROLL for (int i = 0; i < 2; i++) {
-        sum.high[i] = vdotq_laneq_s32(sum.high[i], weights.quad[1][i], x, 1);
-        sum.low[i] = vdotq_laneq_s32(sum.low[i], weights.quad[1][i], x, 3);
+        LRAC_SDOT(sum.high[i], weights.quad[1][i], x, 1);
+        LRAC_SDOT(sum.low[i], weights.quad[1][i], x, 3);
     }
     return sum;
 }

@@ -18,10 +18,12 @@
 #define LRAC_BLOCK_PARTS 1
 #define LRAC_SUM_CHANNELS 8
 #define LRAC_UNROLLED_BLOCKS 2
-#define LRAC_TILE_ROWS 6
+#define LRAC_TILE_ROWS 8
 #define LRAC_TILE_GROUPS(rows) ((rows) == 1 ? 2 : 1)
 
-typedef int32x4x2_t lrac_sum;
+typedef struct {
+    int32x4_t val[2];
+} lrac_sum;
 typedef int16x8_t lrac_operand;
 typedef struct {
     int16x8_t column[8];

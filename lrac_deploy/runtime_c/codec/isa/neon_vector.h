@@ -2,7 +2,7 @@
 #include <arm_neon.h>
 
 #define LRAC_LANES 8
-#define LRAC_UNROLLED_VECTORS 6
+#define LRAC_UNROLLED_VECTORS 8
 
 typedef int16x8_t lrac_vector;
 

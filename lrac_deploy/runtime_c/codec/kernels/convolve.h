@@ -53,8 +53,11 @@ LRAC_INLINE void lrac_convolve_tile(const lrac_conv *conv, int rows, int groups,
             LRAC_OPAQUE(from);
             LRAC_OPAQUE(block);
             LRAC_UNROLL for (int r = 0; r < runs_at_once; r++)
-                LRAC_UNROLL for (int b = 0; b < blocks_at_once; b++, block += 64)
+                LRAC_UNROLL for (int b = 0; b < blocks_at_once; b++, block += 64) {
+                    if (b % 2 == 0 && b + r)
+                        LRAC_FENCE();
                     lrac_multiply_block(conv, tile, rows, groups, block, from + r * run_step + 8 * b);
+                }
             from += 8 * blocks_at_once;
         }
     }
@@ -64,10 +67,11 @@ LRAC_INLINE void lrac_convolve_tile(const lrac_conv *conv, int rows, int groups,
             lrac_store_sum(sums + row * conv->outputs + channel + group * LRAC_SUM_CHANNELS, tile[row][group]);
 }
 
-/* The size of the fewest equal pieces, of at most `most`, that cover `total`. */
+/* A size, up to `most`, for equal pieces that cover `total`: one that fits evenly, unless that would be small. */
 LRAC_INLINE int lrac_piece(int total, int most)
 {
-    return LRAC_CEIL(total, LRAC_CEIL(total, most));
+    const int even = lrac_divisor(total, most);
+    return 2 * even > most ? even : LRAC_CEIL(total, LRAC_CEIL(total, most));
 }
 
 /* `x` is the history followed by the frame. Where tiles do not fit evenly, the last overlaps the one before. */

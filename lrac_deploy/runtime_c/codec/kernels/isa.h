@@ -37,11 +37,14 @@
 #define LRAC_ROLLED
 #endif
 
-/* Hides where a pointer came from, so that a compiler steps it and addresses from it as written. */
+/* LRAC_OPAQUE hides where a pointer came from, so that a compiler steps it and addresses from it as written.
+ * LRAC_FENCE keeps it from loading so far ahead that it runs out of registers. */
 #if defined(__GNUC__)
 #define LRAC_OPAQUE(pointer) __asm__("" : "+r"(pointer))
+#define LRAC_FENCE() __asm__ volatile("" ::: "memory")
 #else
 #define LRAC_OPAQUE(pointer) (void)0
+#define LRAC_FENCE() (void)0
 #endif
 
 /* A profiler can define this to time each layer. */
@@ -58,13 +61,13 @@ LRAC_INLINE int32_t lrac_clamp(int32_t x, int32_t low, int32_t high)
     return x < low ? low : x > high ? high : x;
 }
 
-/* The largest number up to `most`, and up to 8, that divides `total`. */
+/* The largest number up to `most`, and up to 10, that divides `total`. A loop would be folded too late for GCC to
+ * keep a tile of that size in registers. */
 LRAC_INLINE int lrac_divisor(int total, int most)
 {
-    int found = 1;
-    LRAC_UNROLL for (int n = 2; n <= 8; n++)
-        found = n <= most && total % n == 0 ? n : found;
-    return found;
+#define LRAC_TRY(n) n <= most && total % n == 0 ? n:
+    return LRAC_TRY(10) LRAC_TRY(9) LRAC_TRY(8) LRAC_TRY(7) LRAC_TRY(6) LRAC_TRY(5)
+           LRAC_TRY(4) LRAC_TRY(3) LRAC_TRY(2) 1;
 }
 
 /* Weights are printed as blocks of 8 outputs by 8 inputs: LRAC_BLOCK((row), (row), ...). An instruction set defines
@@ -85,6 +88,12 @@ LRAC_INLINE int lrac_divisor(int total, int most)
 #include "../isa/dotprod.h"
 #elif defined(__aarch64__) && defined(__ARM_NEON)
 #include "../isa/neon.h"
+#elif defined(__ARM_NEON)
+#include "../isa/neon32.h"
+#elif defined(__GNUC__) && defined(__ARM_FEATURE_MVE)
+#include "../isa/helium.h"
+#elif defined(__GNUC__) && defined(__ARM_FEATURE_SIMD32) && defined(__thumb2__)
+#include "../isa/dsp.h"
 #else
 #include "../isa/portable.h"
 #endif

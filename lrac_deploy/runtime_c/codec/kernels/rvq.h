@@ -83,13 +83,13 @@ LRAC_INLINE void lrac_search(const lrac_search_tables *search, const int16_t *in
 LRAC_INLINE void lrac_look_up(const lrac_lookup_tables *lookup, const uint16_t *codes, int stages, int32_t *sums)
 {
     const int32_t *bias = lookup->biases + (stages - 1) * 16 * LRAC_PANELS(lookup->channels);
-    int16_t codewords[LRAC_MAX_STAGES * LRAC_DIM];
+    int16_t codewords[LRAC_MAX_STAGES * LRAC_DIM] = {0};
 
     LRAC_ROLLED for (int stage = 0; stage < stages; stage++)
         lrac_fetch_codeword(stage, codes[stage], codewords + stage * LRAC_DIM);
     LRAC_ROLLED for (int row = 0; row < lookup->channels; row += 16)
-        lrac_panel(lookup->weights + row * LRAC_MAX_STAGES * LRAC_DIM, codewords, stages * LRAC_DIM / 2, bias + row,
-                   sums + row);
+        lrac_panel(lookup->weights + row * LRAC_MAX_STAGES * LRAC_DIM, codewords, LRAC_COUNT(codewords) / 2,
+                   bias + row, sums + row);
 }
 
 #endif
