@@ -1,4 +1,4 @@
-/* What Python calls. It checks and converts here, since each NumPy call would cost a tenth of a frame's time. */
+/* What binding.py calls. It checks and converts here, since each NumPy call would cost a tenth of a frame's time. */
 #include <stddef.h>
 
 #include "lrac.h"

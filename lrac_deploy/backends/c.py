@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import logging
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -30,7 +31,9 @@ def host_library(bundle: Path, *flags: str) -> ctypes.CDLL:
     if not library.exists():
         log.info("Compiling the C for this machine")
         with tempfile.TemporaryDirectory() as scratch, replacing(library) as draft:
-            files = [*compiler.sources(), Path("programs/frames.c"), BINDING]
+            # Compiled where it lies, it would get another bundle's object from Zig's cache.
+            binding = Path(shutil.copy(BINDING, scratch))
+            files = [*compiler.sources(), Path("programs/frames.c"), binding]
             compiler("-shared", *compiler.objects(files, Path(scratch), "-fPIC", *flags), "-o", draft)
     return ctypes.CDLL(str(library))
 
