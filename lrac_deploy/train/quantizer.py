@@ -114,7 +114,7 @@ class Quantizer(nn.Module):
                 length = (error.square().sum(-1, keepdim=True) + 1e-8).sqrt()
                 passed = passed * (length / length.detach())
             restored = stage.project_out(vectors + passed if self.training else codewords)
-            residual = residual - restored
+            residual = residual - (restored if self.differentiable_error else restored.detach())
             total = total + restored * (index < stages)[:, None, None]
             all_codes.append(codes)
             all_vectors.append(vectors)
