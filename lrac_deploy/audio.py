@@ -98,6 +98,11 @@ def write_audio(path: Path, blocks: Iterable[np.ndarray], sample_rate: int) -> N
             with soundfile.SoundFile(bytes(draft), "w", sample_rate, 1, "PCM_16", format=container) as file:
                 for block in blocks:
                     file.write(to_pcm(block))
+                length = file.frames
+            if container == "FLAC":
+                if not length:
+                    raise InputError(f"{path}: FLAC cannot hold audio of no length; name a WAV file")
+                soundfile.read(bytes(draft), start=length - 1)  # Closing hides a failure to write the end.
         except soundfile.LibsndfileError as error:
             raise OSError(f"{path} could not be written; is the disk full?") from error
 

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import signal
@@ -50,6 +51,8 @@ def main(argv: list[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     from lrac_deploy.errors import InputError
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A path that cannot be printed is no failure.
     _start_logging()
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are cleared away.
     try:

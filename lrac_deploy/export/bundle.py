@@ -153,5 +153,7 @@ def _read_manifest(folder: Path) -> Manifest:
         return Manifest.model_validate(document)
     except ValidationError as error:
         raise InputError(f"{path} is damaged: {first_problem(error)}") from error
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is damaged: it is not JSON, at line {error.lineno}") from error
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not a bundle's manifest") from error

@@ -218,8 +218,7 @@ def read_document(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not an ESPnet codec config: it has no codec_conf")
     codec = document.get("codec", "lrac")
     if not isinstance(codec, str) or codec.lower() != "lrac":
-        name = codec if isinstance(codec, str) else type(codec).__name__
-        raise InputError(f"{path}: the codec {name!r} is not supported, only 'lrac'")
+        raise InputError(f"{path}: the codec {codec!r:.60} is not supported, only 'lrac'")
     return document
 
 
