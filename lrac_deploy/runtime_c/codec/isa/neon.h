@@ -1,38 +1,19 @@
 /* Any AArch64 core. One multiply takes one lane of the input to 4 outputs. */
-#include "neon_vector.h"
+#include "neon_sum.h"
 
 #define LRAC_KERNELS "neon"
 
-#define LRAC_0(a, ...) a
-#define LRAC_1(a, b, ...) b
-#define LRAC_2(a, b, c, ...) c
-#define LRAC_3(a, b, c, d, ...) d
-#define LRAC_4(a, b, c, d, e, ...) e
-#define LRAC_5(a, b, c, d, e, f, ...) f
-#define LRAC_6(a, b, c, d, e, f, g, h) g
-#define LRAC_7(a, b, c, d, e, f, g, h) h
-#define LRAC_BLOCK(...) \
-    LRAC_EACH_ROW(LRAC_0, __VA_ARGS__), LRAC_EACH_ROW(LRAC_1, __VA_ARGS__), LRAC_EACH_ROW(LRAC_2, __VA_ARGS__), \
-    LRAC_EACH_ROW(LRAC_3, __VA_ARGS__), LRAC_EACH_ROW(LRAC_4, __VA_ARGS__), LRAC_EACH_ROW(LRAC_5, __VA_ARGS__), \
-    LRAC_EACH_ROW(LRAC_6, __VA_ARGS__), LRAC_EACH_ROW(LRAC_7, __VA_ARGS__)
+#define LRAC_BLOCK LRAC_BY_COLUMNS
 #define LRAC_BLOCK_PARTS 1
 #define LRAC_SUM_CHANNELS 8
 #define LRAC_UNROLLED_BLOCKS 2
 #define LRAC_TILE_ROWS 8
 #define LRAC_TILE_GROUPS(rows) ((rows) == 1 ? 2 : 1)
 
-typedef struct {
-    int32x4_t val[2];
-} lrac_sum;
 typedef int16x8_t lrac_operand;
 typedef struct {
     int16x8_t column[8];
 } lrac_weights;
-
-LRAC_INLINE lrac_sum lrac_start_sum(const int32_t *bias)
-{
-    return (lrac_sum){{vld1q_s32(bias), vld1q_s32(bias + 4)}};
-}
 
 LRAC_INLINE lrac_weights lrac_load_weights(const int8_t *block, int part)
 {
@@ -56,10 +37,4 @@ LRAC_INLINE lrac_sum lrac_accumulate(lrac_sum sum, lrac_weights weights, lrac_op
     LRAC_COLUMN(0), LRAC_COLUMN(1), LRAC_COLUMN(2), LRAC_COLUMN(3);
     LRAC_COLUMN(4), LRAC_COLUMN(5), LRAC_COLUMN(6), LRAC_COLUMN(7);
     return sum;
-}
-
-LRAC_INLINE void lrac_store_sum(int32_t *to, lrac_sum sum)
-{
-    vst1q_s32(to, sum.val[0]);
-    vst1q_s32(to + 4, sum.val[1]);
 }

@@ -2,7 +2,11 @@
 #include <arm_neon.h>
 
 #define LRAC_LANES 8
+#ifdef __aarch64__
 #define LRAC_UNROLLED_VECTORS 8
+#else
+#define LRAC_UNROLLED_VECTORS 2
+#endif
 
 typedef int16x8_t lrac_vector;
 

@@ -28,17 +28,8 @@ LRAC_INLINE lrac_sum lrac_accumulate(lrac_sum sum, lrac_weights weights, lrac_op
 }
 
 /* Vectors of LRAC_LANES int16 values. Only lrac_add_saturating is ever given values that could overflow. */
-#define LRAC_LANES 1
+#include "scalar_vector.h"
 
-typedef int32_t lrac_vector;
-
-LRAC_INLINE lrac_vector lrac_load(const int16_t *from) { return *from; }
-LRAC_INLINE void lrac_store(int16_t *to, lrac_vector x) { *to = (int16_t)x; }
-LRAC_INLINE lrac_vector lrac_splat(int16_t x) { return x; }
-LRAC_INLINE lrac_vector lrac_min(lrac_vector a, lrac_vector b) { return a < b ? a : b; }
-LRAC_INLINE lrac_vector lrac_max(lrac_vector a, lrac_vector b) { return a > b ? a : b; }
-LRAC_INLINE lrac_vector lrac_add(lrac_vector a, lrac_vector b) { return a + b; }
-LRAC_INLINE lrac_vector lrac_multiply(lrac_vector a, lrac_vector b) { return a * b; }
 LRAC_INLINE lrac_vector lrac_multiply_q15(lrac_vector a, lrac_vector b) { return (a * b + 16384) >> 15; }
 
 LRAC_INLINE lrac_vector lrac_add_saturating(lrac_vector a, lrac_vector b)

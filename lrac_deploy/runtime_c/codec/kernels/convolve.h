@@ -2,7 +2,7 @@
 #ifndef LRAC_CONVOLVE_H
 #define LRAC_CONVOLVE_H
 
-#include "isa.h"
+#include "tile.h"
 
 typedef struct {
     int steps;           /* Outputs in time. */
@@ -12,24 +12,9 @@ typedef struct {
     const int32_t *bias;
 } lrac_conv;
 
-/* Sums held in registers while their weights go by once. */
-typedef lrac_sum lrac_tile[LRAC_TILE_ROWS][LRAC_TILE_GROUPS(1)];
-
-/* Adds 8 inputs of each row, times one block of weights for each group. */
-LRAC_INLINE void lrac_multiply_block(const lrac_conv *conv, lrac_tile tile, int rows, int groups, const int8_t *block,
-                                     const int16_t *x)
+LRAC_INLINE const int8_t *lrac_first_block(const lrac_conv *conv, int channel)
 {
-    const int group_size = LRAC_SUM_CHANNELS == 8 ? 8 * conv->taps * conv->inputs : 8;
-    LRAC_UNROLL for (int part = 0; part < LRAC_BLOCK_PARTS; part++) {
-        lrac_weights weights[LRAC_TILE_GROUPS(1)];
-        LRAC_UNROLL for (int group = 0; group < groups; group++)
-            weights[group] = lrac_load_weights(block + group * group_size, part);
-        LRAC_UNROLL for (int row = 0; row < rows; row++) {
-            const lrac_operand operand = lrac_load_operand(x + row * conv->stride * conv->inputs, part);
-            LRAC_UNROLL for (int group = 0; group < groups; group++)
-                tile[row][group] = lrac_accumulate(tile[row][group], weights[group], operand);
-        }
-    }
+    return conv->weights + channel / 8 * 8 * conv->taps * conv->inputs + channel % 8 * 8;
 }
 
 LRAC_INLINE void lrac_convolve_tile(const lrac_conv *conv, int rows, int groups, int channel, const int16_t *x,
@@ -40,32 +25,48 @@ LRAC_INLINE void lrac_convolve_tile(const lrac_conv *conv, int rows, int groups,
     const int blocks = conv->taps / runs * conv->inputs / 8;
     const int blocks_at_once = lrac_divisor(blocks, LRAC_UNROLLED_BLOCKS);
     const int runs_at_once = lrac_divisor(runs, LRAC_UNROLLED_BLOCKS / blocks);
-    const int8_t *block = conv->weights + channel / 8 * 8 * conv->taps * conv->inputs + channel % 8 * 8;
+    const int group_size = LRAC_SUM_CHANNELS == 8 ? 8 * conv->taps * conv->inputs : 8;
+    const int8_t *block = lrac_first_block(conv, channel);
     lrac_tile tile;
 
-    LRAC_UNROLL for (int row = 0; row < rows; row++)
-        LRAC_UNROLL for (int group = 0; group < groups; group++)
-            tile[row][group] = lrac_start_sum(conv->bias + channel + group * LRAC_SUM_CHANNELS);
-
+    lrac_start_tile(tile, rows, groups, conv->bias + channel);
     LRAC_ROLLED for (int run = 0; run < runs; run += runs_at_once) {
         const int16_t *from = x + run * run_step;
         LRAC_ROLLED for (int done = 0; done < blocks; done += blocks_at_once) {
             LRAC_OPAQUE(from);
             LRAC_OPAQUE(block);
             LRAC_UNROLL for (int r = 0; r < runs_at_once; r++)
-                LRAC_UNROLL for (int b = 0; b < blocks_at_once; b++, block += 64) {
+                LRAC_UNROLL for (int b = 0; b < blocks_at_once; b++) {
                     if (b % 2 == 0 && b + r)
                         LRAC_FENCE();
-                    lrac_multiply_block(conv, tile, rows, groups, block, from + r * run_step + 8 * b);
+                    block = lrac_multiply_block(tile, rows, groups, block, group_size, from, r * run_step + 8 * b,
+                                                conv->stride * conv->inputs);
                 }
             from += 8 * blocks_at_once;
         }
     }
-
-    LRAC_UNROLL for (int row = 0; row < rows; row++)
-        LRAC_UNROLL for (int group = 0; group < groups; group++)
-            lrac_store_sum(sums + row * conv->outputs + channel + group * LRAC_SUM_CHANNELS, tile[row][group]);
+    lrac_store_tile(tile, rows, groups, sums + channel, conv->outputs);
 }
+
+#ifdef LRAC_IS_MISALIGNED
+/* One sum at a time, for an input at an odd place in the arena. */
+LRAC_FUNCTION void lrac_convolve_misaligned(const lrac_conv *conv, const int16_t *x, int32_t *sums)
+{
+    for (int step = 0; step < conv->steps; step++, x += conv->stride * conv->inputs) {
+        for (int channel = 0; channel < conv->outputs; channel++) {
+            const int8_t *block = lrac_first_block(conv, channel);
+            lrac_sum sum = lrac_start_sum(conv->bias + channel);
+            for (int tap = 0; tap < conv->taps; tap++) {
+                const int16_t *from = x + tap * conv->dilation * conv->inputs, *end = from + conv->inputs;
+                LRAC_ROLLED for (; from != end; from += 8, block += 64)
+                    LRAC_UNROLL for (int part = 0; part < LRAC_BLOCK_PARTS; part++)
+                        sum = lrac_accumulate(sum, lrac_load_weights(block, part), lrac_load_misaligned(from, part));
+            }
+            lrac_store_sum(sums++, sum);
+        }
+    }
+}
+#endif
 
 /* A size, up to `most`, for equal pieces that cover `total`: one that fits evenly, unless that would be small. */
 LRAC_INLINE int lrac_piece(int total, int most)
@@ -74,20 +75,29 @@ LRAC_INLINE int lrac_piece(int total, int most)
     return 2 * even > most ? even : LRAC_CEIL(total, LRAC_CEIL(total, most));
 }
 
-/* `x` is the history followed by the frame. Where tiles do not fit evenly, the last overlaps the one before. */
+/* `x` is the history followed by the frame. Where tiles do not fit evenly, the last overlaps the one before;
+ * tiles of scalars, which take little code, end with a shorter one instead. */
 LRAC_INLINE void lrac_convolve(const lrac_conv *conv, const int16_t *restrict x, int32_t *restrict sums)
 {
     const int rows = lrac_piece(conv->steps, LRAC_TILE_ROWS);
     const int groups = lrac_piece(conv->outputs / LRAC_SUM_CHANNELS, LRAC_TILE_GROUPS(rows));
-    const int width = groups * LRAC_SUM_CHANNELS;
+    const int width = groups * LRAC_SUM_CHANNELS, row_size = conv->stride * conv->inputs;
+    const int last_rows = LRAC_SUM_CHANNELS == 1 ? conv->steps % rows : 0, steps = conv->steps - last_rows;
 
+#ifdef LRAC_IS_MISALIGNED
+    if (LRAC_IS_MISALIGNED(x)) {
+        lrac_convolve_misaligned(conv, x, sums);
+        return;
+    }
+#endif
     LRAC_ROLLED for (int channel = 0; channel < conv->outputs; channel += width) {
-        LRAC_ROLLED for (int step = 0; step < conv->steps; step += rows) {
-            const int first = conv->steps % rows ? LRAC_MIN(step, conv->steps - rows) : step;
-            const int lowest = conv->outputs % width ? LRAC_MIN(channel, conv->outputs - width) : channel;
-            lrac_convolve_tile(conv, rows, groups, lowest, x + first * conv->stride * conv->inputs,
-                               sums + first * conv->outputs);
+        const int lowest = conv->outputs % width ? LRAC_MIN(channel, conv->outputs - width) : channel;
+        LRAC_ROLLED for (int step = 0; step < steps; step += rows) {
+            const int first = steps % rows ? LRAC_MIN(step, steps - rows) : step;
+            lrac_convolve_tile(conv, rows, groups, lowest, x + first * row_size, sums + first * conv->outputs);
         }
+        if (last_rows)
+            lrac_convolve_tile(conv, last_rows, groups, lowest, x + steps * row_size, sums + steps * conv->outputs);
     }
 }
 

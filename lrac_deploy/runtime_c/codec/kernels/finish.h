@@ -27,15 +27,15 @@ LRAC_INLINE void lrac_mask(const lrac_port *port, int values, int is_operand, in
 }
 
 /* `count` vectors, `period` values apart. An activation is a long chain, so several must be under way at once. */
-LRAC_INLINE void lrac_finish_vectors(const lrac_tail *tail, int count, int period, int channel, const int32_t *sums,
-                                     int16_t *arena)
+LRAC_INLINE void lrac_finish_vectors(const lrac_tail *tail, int count, int period, int channel,
+                                     const lrac_curve *curve, const int32_t *sums, int16_t *arena)
 {
     lrac_vector x[LRAC_UNROLLED_VECTORS], activated[LRAC_UNROLLED_VECTORS];
     LRAC_UNROLL for (int i = 0; i < count; i++) {
         x[i] = lrac_requantize(sums + i * period, tail->multiplier + channel);
         if (tail->skip.used)
             x[i] = lrac_add_saturating(x[i], lrac_load(arena + tail->skip.offset + i * period));
-        activated[i] = lrac_activate(&tail->activation, channel, x[i]);
+        activated[i] = lrac_activate(&tail->activation, curve, x[i]);
     }
     LRAC_UNROLL for (int i = 0; i < count; i++) {
         if (tail->plain.used)
@@ -54,12 +54,25 @@ LRAC_INLINE void lrac_finish(const lrac_tail *tail, const int32_t *restrict sums
     const int period = tail->channels * LRAC_LANES / LRAC_MIN(tail->channels & -tail->channels, LRAC_LANES);
     const int starts = LRAC_MIN(period, tail->values);
     const int at_once = tail->values % period ? 1 : lrac_divisor(tail->values / period, LRAC_UNROLLED_VECTORS);
+    const int repeats = tail->values % period ? 1 : lrac_divisor(tail->values / period / at_once, LRAC_REPEATS);
 
     LRAC_ROLLED for (int start = 0; start < starts; start += LRAC_LANES) {
         const int channel = period == tail->channels ? start : start % tail->channels;
         const int end = tail->values - (tail->values % period ? start : 0);
-        LRAC_ROLLED for (int i = 0; i < end; i += at_once * period)
-            lrac_finish_vectors(tail, at_once, period, channel, sums + start + i, arena + start + i);
+        const lrac_curve curve = lrac_load_curve(&tail->activation, channel);
+        const int32_t *from = sums + start;
+        int16_t *to = arena + start;
+        LRAC_ROLLED for (int i = 0; i < end; i += repeats * at_once * period) {
+            LRAC_UNROLL for (int repeat = 0; repeat < repeats; repeat++)
+                lrac_finish_vectors(tail, at_once, period, channel, &curve, from + repeat * at_once * period,
+                                    to + repeat * at_once * period);
+            from += repeats * at_once * period;
+            to += repeats * at_once * period;
+            if (LRAC_REPEATS > 1) { /* Or each repeat would get pointers of its own. */
+                LRAC_OPAQUE(from);
+                LRAC_OPAQUE(to);
+            }
+        }
     }
     lrac_mask(&tail->operand, tail->values, 1, arena, frame);
     lrac_mask(&tail->activated, tail->values, 1, arena, frame);

@@ -11,7 +11,10 @@ typedef struct {
 LRAC_FUNCTION void lrac_clear(int16_t *values, int count, int is_operand)
 {
     static const int16_t zeros[2][8] = {{0}, LRAC_OPERAND_ZEROS};
-    for (int i = 0; i < count; i++)
+    int i = 0;
+    for (; i + LRAC_LANES <= count && is_operand; i += LRAC_LANES)
+        lrac_store_operand(values + i, lrac_splat(0));
+    for (; i < count; i++)
         values[i] = zeros[is_operand][i & 7];
 }
 

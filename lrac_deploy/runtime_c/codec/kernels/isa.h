@@ -113,6 +113,16 @@ LRAC_INLINE int lrac_divisor(int total, int most)
 #define LRAC_UNROLLED_VECTORS 1
 #endif
 
+/* A core with few registers unrolls the finishing pass by repeating its body, one vector after another. */
+#ifndef LRAC_REPEATS
+#define LRAC_REPEATS 1
+#endif
+
+/* Where a branch is cheaper than an ELU, this tells that a vector has no need of one. */
+#ifndef lrac_none_negative
+#define lrac_none_negative(x) 0
+#endif
+
 /* A vector can run past the last channel into the next step's first, so tables by channel repeat their start. */
 #if LRAC_LANES > 8
 #define LRAC_WRAP(...) __VA_ARGS__

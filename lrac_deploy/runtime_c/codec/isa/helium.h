@@ -1,0 +1,106 @@
+/* Armv8.1-M with Helium (MVE). One instruction adds 8 products to a scalar. */
+#include <arm_mve.h>
+
+#include "thumb.h"
+
+#define LRAC_KERNELS "helium"
+
+/* Only the 8 even registers ("Te") can hold such a sum, so a tile is 2 steps by 4 channels. A load and a multiply
+ * each take two cycles, but overlap if they alternate. */
+#define LRAC_BLOCK(...) LRAC_EACH_ROW(LRAC_ALL, __VA_ARGS__)
+#define LRAC_OWN_TILE
+#define LRAC_SUM_CHANNELS 1
+#define LRAC_UNROLLED_BLOCKS 20
+#define LRAC_TILE_ROWS 2
+#define LRAC_TILE_GROUPS(rows) 4
+
+typedef int32_t lrac_tile[2][4];
+
+#define LRAC_SUMS(mode, row) mode(tile[row][0]), mode(tile[row][1]), mode(tile[row][2]), mode(tile[row][3])
+
+LRAC_INLINE void lrac_start_tile(lrac_tile tile, int rows, int groups, const int32_t *bias)
+{
+    (void)groups;
+    LRAC_UNROLL for (int row = 0; row < rows; row++)
+        __asm__ volatile("ldrd %0, %1, [%4]\n ldrd %2, %3, [%4, #8]" : LRAC_SUMS("=&Te", row) : "r"(bias));
+}
+
+LRAC_INLINE const int8_t *lrac_multiply_block(lrac_tile tile, int rows, int groups, const int8_t *block, int group_size,
+                                              const int16_t *x, int first, int row_size)
+{
+    (void)groups, (void)group_size;
+    if (rows == 2)
+        __asm__ volatile("vldrh.u16 q0, [%9, %10]\n"
+                         "vldrb.s16 q2, [%8], #8\n   vmladava.s16 %0, q0, q2\n"
+                         "vldrh.u16 q1, [%11, %12]\n vmladava.s16 %4, q1, q2\n"
+                         "vldrb.s16 q3, [%8], #8\n   vmladava.s16 %1, q0, q3\n"
+                         "vldrb.s16 q2, [%8], #8\n   vmladava.s16 %5, q1, q3\n vmladava.s16 %2, q0, q2\n"
+                         "vldrb.s16 q3, [%8], #40\n  vmladava.s16 %6, q1, q2\n vmladava.s16 %3, q0, q3\n"
+                         "vmladava.s16 %7, q1, q3"
+                         : LRAC_SUMS("+Te", 0), LRAC_SUMS("+Te", 1), "+l"(block)
+                         : LRAC_ADDRESS(x, 2 * first, 256), LRAC_ADDRESS(x, 2 * (first + row_size), 256)
+                         : "q0", "q1", "q2", "q3", "memory");
+    else
+        __asm__ volatile("vldrh.u16 q0, [%5, %6]\n"
+                         "vldrb.s16 q1, [%4], #8\n  vmladava.s16 %0, q0, q1\n"
+                         "vldrb.s16 q2, [%4], #8\n  vmladava.s16 %1, q0, q2\n"
+                         "vldrb.s16 q1, [%4], #8\n  vmladava.s16 %2, q0, q1\n"
+                         "vldrb.s16 q2, [%4], #40\n vmladava.s16 %3, q0, q2"
+                         : LRAC_SUMS("+Te", 0), "+l"(block)
+                         : LRAC_ADDRESS(x, 2 * first, 256)
+                         : "q0", "q1", "q2", "memory");
+    return block;
+}
+
+LRAC_INLINE void lrac_store_tile(lrac_tile tile, int rows, int groups, int32_t *sums, int row_size)
+{
+    (void)groups;
+    LRAC_UNROLL for (int row = 0; row < rows; row++)
+        __asm__ volatile("strd %0, %1, [%4, %5]\n strd %2, %3, [%4, %5 + 8]"
+                         :: LRAC_SUMS("r", row), LRAC_ADDRESS(sums, 4 * row * row_size, 1024) : "memory");
+}
+
+#define LRAC_LANES 8
+
+typedef int16x8_t lrac_vector;
+
+#define lrac_load vldrhq_s16
+#define lrac_store vstrhq_s16
+#define lrac_splat vdupq_n_s16
+#define lrac_min vminq_s16
+#define lrac_max vmaxq_s16
+#define lrac_add vaddq_s16
+#define lrac_add_saturating vqaddq_s16
+#define lrac_multiply vmulq_s16
+#define lrac_multiply_q15 vqrdmulhq_s16
+
+/* Narrowing interleaves its two halves, so the loads part the even channels from the odd. */
+LRAC_INLINE lrac_vector lrac_requantize(const int32_t *sums, const int32_t *multipliers)
+{
+    const int32x4x2_t x = vld2q_s32(sums), scale = vld2q_s32(multipliers);
+    const int32x4_t even = vmulhq_s32(x.val[0], scale.val[0]), odd = vmulhq_s32(x.val[1], scale.val[1]);
+    return vqmovntq_s32(vqmovnbq_s32(vreinterpretq_s16_s32(even), even), odd);
+}
+
+LRAC_INLINE void lrac_panel(const int16_t *panel, const int16_t *x, int pairs, const int32_t *bias, int32_t *sums)
+{
+    int32x4_t rows[4];
+    LRAC_UNROLL for (int i = 0; i < 4; i++)
+        rows[i] = vldrwq_s32(bias + 4 * i);
+    LRAC_UNROLL for (int pair = 0; pair < pairs; pair++, x += 2) {
+        const int16x8_t inputs = vreinterpretq_s16_s32(vdupq_n_s32(*(const volatile lrac_pair *)x));
+        LRAC_UNROLL for (int i = 0; i < 4; i++)
+            __asm__ volatile("vldrh.u16 q0, [%1], #16\n"
+                             "vmullb.s16 q1, q0, %q2\n vadd.i32 %q0, %q0, q1\n"
+                             "vmullt.s16 q1, q0, %q2\n vadd.i32 %q0, %q0, q1"
+                             : "+w"(rows[i]), "+r"(panel) : "w"(inputs) : "q0", "q1", "memory");
+    }
+    LRAC_UNROLL for (int i = 0; i < 4; i++)
+        vstrwq_s32(sums + 4 * i, rows[i]);
+}
+
+LRAC_INLINE void lrac_keep_greatest(int32_t *greatest, const int32_t *scores)
+{
+    LRAC_UNROLL for (int i = 0; i < 16; i += 4)
+        vstrwq_s32(greatest + i, vmaxq_s32(vldrwq_s32(greatest + i), vldrwq_s32(scores + i)));
+}
