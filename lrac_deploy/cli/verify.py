@@ -14,11 +14,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--audio", type=Path, metavar="PATH", help="speech to score; by default packaged clips"
     )
     parser.add_argument(
+        "--port", help="check the device on this serial port or pyserial URL, not an emulator"
+    )
+    parser.add_argument("--baud", type=int, help="by default 115200, or a console's rate in the profile")
+    parser.add_argument(
         "--require",
         action="append",
         default=[],
         metavar="METRIC",
-        help="fail if it is not measured: utmos, target-bits",
+        help="fail if it is not measured: utmos, target-bits, real-time",
     )
     parser.add_argument(
         "--utmos-weights", type=Path, metavar="FILE", help="by default they come from the hub"
@@ -44,7 +48,9 @@ def run(args: Namespace) -> int:
 
     gates = Gates(**{gate.name: getattr(args, gate.name) for gate in fields(Gates)})
     required = [metric for option in args.require for metric in option.split(",")]
-    report = verify(Bundle(args.bundle), args.audio, gates, required, args.utmos_weights)
+    report = verify(
+        Bundle(args.bundle), args.audio, gates, required, args.utmos_weights, args.port, args.baud
+    )
     show(report.table(), report.summary())
     if args.json:
         write_text(args.json, report.json())

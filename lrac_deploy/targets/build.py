@@ -5,39 +5,22 @@ import tempfile
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
-from elftools.elf.constants import SH_FLAGS
-from elftools.elf.elffile import ELFFile
-from pydantic import BaseModel
 
 from lrac_deploy.errors import InputError
-from lrac_deploy.targets.compiler import ZIG, Compiler, run_tool
+from lrac_deploy.targets.compiler import LIBRARY, ZIG, Compiler, run_tool
+from lrac_deploy.targets.elf import state_bytes, stored_bytes
+from lrac_deploy.targets.figures import Build, require_fit
+from lrac_deploy.targets.firmware import build_firmware
 from lrac_deploy.targets.profile import Target
+from lrac_deploy.targets.program import PROGRAM
 
-LIBRARY = "lib/liblrac.a"
-PROGRAM = "bin/lrac-run"
+__all__ = ["LIBRARY", "PROGRAM", "Build", "build"]
 
 log = logging.getLogger(__name__)
 
 
-class Build(BaseModel):
-    kernels: str
-    # None where binaries are not ELF files.
-    flash_bytes: int | None = None
-    encoder_bytes: int | None = None
-    decoder_bytes: int | None = None
-
-    @property
-    def ram_bytes(self) -> int | None:
-        return self.encoder_bytes and self.decoder_bytes and self.encoder_bytes + self.decoder_bytes
-
-    def summary(self) -> list[str]:
-        sizes = {"flash": self.flash_bytes, "RAM": self.ram_bytes}
-        parts = [f"{size / 1024:.0f} KB of {memory}" for memory, size in sizes.items() if size]
-        return [", ".join([f"{self.kernels} kernels", *parts])]
-
-
 def build(bundle: Path, target: Target, cc: str | None = None) -> Build:
-    """Writes the static library and the program."""
+    """Writes the static library, and the program or the firmware. Refuses a model that does not fit."""
     compiler = Compiler(target, bundle, cc)
     kernels = compiler.kernels()
     if target.kernels not in (None, kernels):
@@ -45,28 +28,24 @@ def build(bundle: Path, target: Target, cc: str | None = None) -> Build:
             f"{target.name} needs the {target.kernels} kernels, but this compiler selects {kernels}"
         )
     log.info(f"Compiling the {kernels} kernels (the first build for a target takes up to a minute more)")
-    for product in LIBRARY, PROGRAM:
-        (bundle / product).parent.mkdir()
+    (bundle / LIBRARY).parent.mkdir()
     with tempfile.TemporaryDirectory() as scratch:
-        objects = compiler.objects(compiler.sources(), Path(scratch), "-fPIC")
+        flags = [] if target.firmware_board else ["-fPIC"]
+        objects = compiler.objects(compiler.sources(), Path(scratch), *flags)
         run_tool([ZIG, "ar", "rcsD", LIBRARY, *map(str, objects)], bundle)
-        programs = compiler.objects([Path("programs/lrac_run.c"), Path("programs/frames.c")], Path(scratch))
-        compiler(*programs, LIBRARY, "-o", PROGRAM)
-        try:
-            return Build(
-                kernels=kernels, flash_bytes=sum(map(_stored_bytes, objects)), **_state_bytes(programs[0])
-            )
-        except ELFError:
-            return Build(kernels=kernels)
+        if target.firmware_board:
+            return build_firmware(compiler, target, kernels, Path(scratch))
+        built = _build_program(compiler, kernels, objects, Path(scratch))
+    require_fit(built, target)
+    return built
 
 
-def _stored_bytes(path: Path) -> int:
-    with path.open("rb") as file:
-        return sum(s["sh_size"] for s in ELFFile(file).iter_sections() if s["sh_flags"] & SH_FLAGS.SHF_ALLOC)
-
-
-def _state_bytes(program: Path) -> dict[str, int]:
-    """The sizes of the program's two states, as the target's compiler laid them out."""
-    with program.open("rb") as file:
-        sizes = {s.name: s["st_size"] for s in next(ELFFile(file).iter_sections("SHT_SYMTAB")).iter_symbols()}
-    return {f"{state}_bytes": sizes[state] for state in ("encoder", "decoder")}
+def _build_program(compiler: Compiler, kernels: str, objects: list[Path], scratch: Path) -> Build:
+    (compiler.folder / PROGRAM).parent.mkdir()
+    programs = compiler.objects([Path("programs/lrac_run.c"), Path("programs/frames.c")], scratch)
+    compiler(*programs, LIBRARY, "-o", PROGRAM)
+    try:
+        sizes = {"flash_bytes": sum(map(stored_bytes, objects)), **state_bytes(programs[0])}
+    except ELFError:
+        sizes = {}
+    return Build.model_validate({"kernels": kernels, **sizes})

@@ -11,6 +11,7 @@ from pathlib import Path
 from lrac_deploy.errors import InputError
 from lrac_deploy.targets.profile import Target
 
+LIBRARY = "lib/liblrac.a"
 ZIG = str(files("ziglang") / "zig")
 FLAGS = ["-std=c99", "-O2", "-g0", "-fomit-frame-pointer", "-ffunction-sections", "-fdata-sections", "-Ic"]
 
@@ -23,6 +24,8 @@ class Compiler:
         zig = [ZIG, "cc", "-target", settings.triple, f"-mcpu={settings.cpu}"]
         self.command = [*(_words(cc) + settings.cc_flags if cc else zig), *FLAGS, *settings.flags]
         self.folder = folder
+        # Zig brings its own helpers; another compiler may have no C library.
+        self.bare_metal_libraries = ["-nostdlib", "-lgcc"] if cc else []
 
     def __call__(self, *arguments: str | Path) -> str:
         return run_tool([*self.command, *map(str, arguments)], self.folder)

@@ -1,7 +1,6 @@
 """Runs a bundle's own program: on this machine if it can, otherwise under the target's emulator."""
 
 import platform
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,17 +9,18 @@ import numpy as np
 from lrac_deploy.audio import to_float, to_pcm
 from lrac_deploy.backends.base import Backend, Decode, Encode
 from lrac_deploy.graph.ir import Codec
-from lrac_deploy.targets.build import PROGRAM
+from lrac_deploy.targets.device import parse_identity
+from lrac_deploy.targets.emulator import CannotRun, emulator_command
+from lrac_deploy.targets.link import DeviceError
 from lrac_deploy.targets.profile import Target
 
+__all__ = ["PROGRAM", "CannotRun", "Program", "ProgramBackend", "ProgramFailed", "runs_natively"]
+
+PROGRAM = "bin/lrac-run"
 TIMEOUT_SECONDS = 300
 
 
-class CannotRun(Exception):
-    """There is no way to run the program here. The message says how to get one."""
-
-
-class ProgramFailed(Exception):
+class ProgramFailed(DeviceError):
     """It was started, and crashed, hung or refused its input."""
 
 
@@ -32,13 +32,7 @@ def runs_natively(target: Target) -> bool:
 class Program:
     def __init__(self, bundle: Path, target: Target, emulated: bool = False) -> None:
         self.path = bundle.absolute() / PROGRAM
-        self.emulator: list[str] = []
-        if emulated or not runs_natively(target):
-            if not target.emulator:
-                raise CannotRun(f"the profile of {target.name} names no emulator; run {PROGRAM} on the board")
-            self.emulator = target.emulator.command
-            if not shutil.which(self.emulator[0]):
-                raise CannotRun(f"it needs {self.emulator[0]}: apt install {target.emulator.package}")
+        self.emulator = emulator_command(target) if emulated or not runs_natively(target) else []
 
     @property
     def where(self) -> str:
@@ -56,8 +50,7 @@ class Program:
         return result.stdout
 
     def identify(self) -> dict[str, str]:
-        lines = self("identify").decode(errors="replace").splitlines()
-        return dict(line.partition(" ")[::2] for line in lines)
+        return parse_identity(self("identify"))
 
 
 class ProgramBackend(Backend):

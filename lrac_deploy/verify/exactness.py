@@ -3,30 +3,20 @@
 from collections.abc import Iterator
 
 from lrac_deploy.export.bundle import Bundle
-from lrac_deploy.export.vectors import FRAMES, Vectors
-from lrac_deploy.targets.program import CannotRun, Program, ProgramBackend, ProgramFailed
+from lrac_deploy.export.vectors import Vectors
+from lrac_deploy.targets.link import Link
+from lrac_deploy.verify.on_target import SAME, run_on_target
+from lrac_deploy.verify.real_time import check_real_time
 from lrac_deploy.verify.report import Check, verdict
 
-SAME = f"equals the interpreter on {FRAMES} frames"
 
-
-def check_exactness(bundle: Bundle) -> Iterator[Check]:
+def check_exactness(
+    bundle: Bundle, link: Link | None = None, clock_mhz: float | None = None
+) -> Iterator[Check]:
+    """The run on the target also shows whether it keeps real time."""
     vectors = Vectors.of(bundle.backend("integer"), bundle.model.config)
     difference = vectors.differences(bundle.backend("c"))
     yield Check("c", "host-bits", verdict(not difference), difference or SAME)
-    yield _check_target(bundle, vectors)
-
-
-def _check_target(bundle: Bundle, vectors: Vectors) -> Check:
-    try:
-        program = Program(bundle.path, bundle.manifest.target)
-        identity = program.identify()
-        if identity.get("build") != bundle.manifest.build_fingerprint:
-            raise ProgramFailed(f"the program is of another build, {identity.get('build')}")
-        difference = vectors.differences(ProgramBackend(bundle.codec, program))
-    except CannotRun as reason:
-        return Check("c", "target-bits", "not measured", str(reason))
-    except ProgramFailed as reason:
-        return Check("c", "target-bits", "fail", str(reason))
-    result = f"{difference or SAME} ({identity.get('kernels')}, {program.where})"
-    return Check("c", "target-bits", verdict(not difference), result)
+    run = run_on_target(bundle, vectors, link)
+    yield from run.checks
+    yield from check_real_time(bundle, run, clock_mhz)

@@ -13,6 +13,7 @@ class Gates:
     max_mflops: float | None = _gate(None, "whole codec; by default the track's limit")
     max_receive_mflops: float | None = _gate(None, "decoder; by default the track's limit")
     max_latency_ms: float | None = _gate(None, "by default the track's limit")
+    clock_mhz: float | None = _gate(None, "a microcontroller's, for real time; by default the profile's")
     max_pesq_loss: float = _gate(0.05, "mean, against the float model")
     max_mos_loss: float = _gate(0.1, "mean UTMOS and DNSMOS, against the float model")
     min_code_agreement: float = _gate(0.8, "share of codes that equal the float model's")
