@@ -3,15 +3,22 @@
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lrac_deploy.cli.options import BUNDLE_HELP, add_model_options, new_table, show
+
+if TYPE_CHECKING:
+    from lrac_deploy.export.bundle import Bundle
+
+ERROR_SECONDS = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("bundle", nargs="?", type=Path, help=BUNDLE_HELP)
     add_model_options(parser)
     parser.add_argument("--json", action="store_true", help="print JSON in place of tables")
+    parser.add_argument("--errors", action="store_true", help="a bundle's quantization error, by layer")
+    parser.add_argument("--audio", type=Path, metavar="PATH", help="for --errors; by default packaged clips")
 
 
 def run(args: Namespace) -> int:
@@ -20,24 +27,43 @@ def run(args: Namespace) -> int:
     from lrac_deploy.model.config import read_config
     from lrac_deploy.model.model import Model, load_model
 
-    if args.track or args.config or args.checkpoint:
-        if args.bundle:
-            raise InputError("give either a bundle, or a track or a config")
-        without_weights = args.config and not args.checkpoint
-        model = (
-            Model.blank(read_config(args.config))
-            if without_weights
-            else load_model(args.track, args.config, args.checkpoint)
-        )
-    else:
+    if not (args.track or args.config or args.checkpoint):
         from lrac_deploy.export.bundle import Bundle
 
-        model = Bundle(args.bundle).model
-    if args.json:
-        print(json.dumps(cost(model), indent=2))
+        bundle = Bundle(args.bundle)
+        figures = cost(bundle.model) | ({"errors": _errors(bundle, args.audio)} if args.errors else {})
+    elif args.bundle or args.errors:
+        raise InputError("a bundle, which --errors needs, cannot be given with a track or a config")
+    elif args.config and not args.checkpoint:
+        figures = cost(Model.blank(read_config(args.config)))
     else:
-        _show_cost(cost(model))
+        figures = cost(load_model(args.track, args.config, args.checkpoint))
+    if args.json:
+        print(json.dumps(figures, indent=2))
+    elif args.errors:
+        _show_errors(figures["errors"])
+    else:
+        _show_cost(figures)
     return 0
+
+
+def _errors(bundle: "Bundle", audio: Path | None) -> list[dict[str, Any]]:
+    from lrac_deploy.errors import InputError
+    from lrac_deploy.quantize.diagnosis import diagnose
+    from lrac_deploy.verify.clips import Clips
+
+    if bundle.manifest.precision != "w8a16":
+        raise InputError(f"--errors needs a w8a16 bundle, and {bundle.path} is {bundle.manifest.precision}")
+    rate = bundle.codec.sample_rate
+    return diagnose(bundle.codec, bundle.quantization, Clips(audio, rate).excerpt(ERROR_SECONDS * rate))
+
+
+def _show_errors(rows: list[dict[str, Any]]) -> None:
+    table = new_table("Layer", "Error added, dB", "Error so far, dB", "Saturated", "Headroom, dB")
+    for row in rows:
+        errors = (f"{row[key]:.1f}" for key in ("added_error_db", "total_error_db"))
+        table.add_row(row["name"], *errors, f"{row['saturated']:.3%}", f"{row['headroom_db']:.1f}")
+    show(table)
 
 
 def _show_cost(figures: dict[str, Any]) -> None:

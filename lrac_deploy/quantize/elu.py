@@ -19,9 +19,8 @@ QUARTICS = {
     2: (INT16_MAX, 32767, 16346, 5251, 964),
 }
 
-# ((1 + v) (1 + SHAPE v (1 + v)))^4 is within 0.0021 of exp(RATE v) on [-1, 0], and has its slope at zero.
-SHAPE = 0.84
-RATE = 4 * (1 + SHAPE)
+# On [-1, 0], ((1 + v) (1 + shape v (1 + v)))^4 is close to exp(4 (1 + shape) v), and has its slope at zero.
+SHAPE = 0.84  # The closest, within 0.0021. A channel departs from it a little, to make its constants whole.
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +84,11 @@ def elu_ranges(need: np.ndarray, alpha: float) -> np.ndarray:
     largest = max(need.max(), alpha, 1)
     if largest <= NARROW_RANGE:
         return np.full(len(need), 2.0 ** math.ceil(math.log2(largest)))
-    # A stretch is whole, and `level` must stay under one.
-    stretch = np.ceil(np.maximum(_stretch(need, alpha), alpha * SHAPE**-1.5 / RATE))
-    return stretch * RATE / _root(stretch, alpha)
+    # The stretch is whole, and large enough to keep `level` under one.
+    stretch = np.ceil(np.maximum(_reach(need, alpha) / _per_stretch(SHAPE), alpha / 4))
+    ranges = (stretch * _per_stretch(SHAPE)) ** (12 / 11) / alpha ** (1 / 11)
+    # So is alpha in steps: a fraction would put a jump at zero, where quiet signals live.
+    return alpha * ONE / np.rint(alpha * ONE / ranges).clip(min=1)
 
 
 def integer_elu(op: Activate, ranges: np.ndarray) -> NarrowElu | WideElu:
@@ -95,19 +96,22 @@ def integer_elu(op: Activate, ranges: np.ndarray) -> NarrowElu | WideElu:
     if ranges.max() <= NARROW_RANGE:
         amplitude = min(round(alpha / ranges[0] * ONE), INT16_MAX)
         return NarrowElu(op.input, op.output, round(math.log2(ranges[0])), amplitude)
-    stretch = np.rint(_stretch(ranges, alpha)).clip(1, INT16_MAX)
-    root = _root(stretch, alpha)
-    root, level = (np.rint(value * ONE).clip(max=INT16_MAX) for value in (root, root**2 / SHAPE))
+    stretch = np.rint(_reach(ranges, alpha) / _per_stretch(SHAPE)).clip(1, INT16_MAX)
+    shapes = np.linspace(0.7, 0.95, 1000)
+    shape = np.interp(_reach(ranges, alpha) / stretch, _per_stretch(shapes), shapes)
+    root = stretch * 4 * (1 + shape) / ranges
+    root, level = (np.rint(value * ONE).clip(max=INT16_MAX) for value in (root, root**2 / shape))
     return WideElu(
-        op.input, op.output, *(value.astype(np.int32) for value in (stretch, root, level)), alpha > 1
+        op.input, op.output, *(part.astype(np.int32) for part in (stretch, root, level)), alpha > 1
     )
 
 
-# Two conditions tie a channel's range to its stretch: `range = stretch * RATE / root` gives the exponent its
-# scale, and `(root * level)**4 = alpha / range`, with `level = root**2 / SHAPE`, gives the result its own.
-def _root(stretch: np.ndarray, alpha: float) -> np.ndarray:
-    return (alpha * SHAPE**4 / (stretch * RATE)) ** (1 / 11)
+# The exponent's scale needs `range * root = stretch * 4 * (1 + shape)`. The result's needs
+# `(root * level)**4 = alpha / range`, with `level = root**2 / shape`. Together they say that
+# `_reach(range) = stretch * _per_stretch(shape)`.
+def _reach(ranges: np.ndarray, alpha: float) -> np.ndarray:
+    return ranges ** (11 / 12) * alpha ** (1 / 12)
 
 
-def _stretch(ranges: np.ndarray, alpha: float) -> np.ndarray:
-    return ranges ** (11 / 12) * (alpha * SHAPE**4) ** (1 / 12) / RATE
+def _per_stretch(shape: np.ndarray | float) -> np.ndarray:
+    return 4 * (1 + shape) / np.cbrt(shape)

@@ -11,6 +11,9 @@ from lrac_deploy.graph.ir import Activate, Codec, Conv, Graph, Lookup, Op, Searc
 from lrac_deploy.quantize.elu import FLAT_BELOW, elu_ranges
 
 HEADROOM = 1.1
+SPIKES = 1e-3
+DEEPEST_CUT = 2
+INDEPENDENCE = 0.5  # Of the channels. The next layer's weights are coarser the more their ranges differ.
 SMALLEST_RANGE = 2**-10
 LARGEST_STEP_UP = (
     32  # Output steps for one input step; requantizing allows 63, and rounding needs some slack.
@@ -18,18 +21,33 @@ LARGEST_STEP_UP = (
 
 
 def extremes(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
-    """The least and the greatest value of each tensor's channels: `[2, channels]`."""
-    found: dict[str, np.ndarray] = {}
+    """The low and the high end of each tensor's channels, `[2, channels]`, with headroom.
+
+    A range gives up at most half its width to leave out spikes that one step in a thousand reaches.
+    """
+    tails: dict[str, list[np.ndarray]] = {}
     encoder, decoder = map(Stream, codec.graphs)
-    size = CHUNK_FRAMES * codec.frame_samples
+    steps = {op.name: op.output.steps for graph in codec.graphs for op in graph.ops}
+    frames, size = len(samples) // codec.frame_samples, CHUNK_FRAMES * codec.frame_samples
     for start in range(0, len(samples), size):
         tensors = encoder.trace(samples[start : start + size, None])
         tensors |= decoder.trace(tensors[codec.encoder.output.name])
-        for name, value in tensors.items():
-            channels = np.ascontiguousarray(value.T)
-            low, high = found.get(name, (0, 0))
-            found[name] = np.array([channels.min(axis=1).clip(max=low), channels.max(axis=1).clip(min=high)])
+        for name in steps:
+            tails.setdefault(name, []).append(_tails(tensors[name].T, int(frames * steps[name] * SPIKES) + 1))
+    found = {}
+    for name, parts in tails.items():
+        count = int(frames * steps[name] * SPIKES) + 1
+        values = _tails(np.concatenate(parts, axis=1), count)
+        low = np.minimum(values[:, 0] / DEEPEST_CUT, values[:, count - 1]).clip(max=0)
+        high = np.maximum(values[:, -1] / DEEPEST_CUT, values[:, -count]).clip(min=0)
+        found[name] = np.array([low, high]) * HEADROOM
     return found
+
+
+def _tails(values: np.ndarray, count: int) -> np.ndarray:
+    """Each row's `count` least and greatest values, in order."""
+    values = np.sort(np.ascontiguousarray(values), axis=1)
+    return values if values.shape[1] <= 2 * count else np.hstack([values[:, :count], values[:, -count:]])
 
 
 def channel_ranges(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
@@ -44,6 +62,7 @@ def channel_ranges(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
                 step_up = (np.abs(source.weight) * ranges[source.input.name]).max(axis=(1, 2))
                 needs.append(step_up.reshape(-1, width) / LARGEST_STEP_UP)
             need = np.concatenate(needs).max(axis=0).clip(min=SMALLEST_RANGE)
+            need = need.max() * (need / need.max()) ** INDEPENDENCE
             readers = [op for tensor in tensors for op in graph.readers(tensor)]
             if isinstance(source, Lookup) or any(isinstance(op, Search) for op in readers):
                 need = np.full(width, need.max())
@@ -69,8 +88,12 @@ def _is_elu(op: Op) -> bool:
     return isinstance(op, Activate) and op.function.kind == "elu"
 
 
+def only_feeds_elus(graph: Graph, tensor: Tensor) -> bool:
+    return {*map(_is_elu, graph.readers(tensor))} == {True}
+
+
 def _need(graph: Graph, tensor: Tensor, found: np.ndarray) -> np.ndarray:
-    low, high = found * HEADROOM
-    if all(map(_is_elu, graph.readers(tensor))):
+    low, high = found
+    if only_feeds_elus(graph, tensor):
         low = low.clip(min=FLAT_BELOW)  # An ELU gives the same for anything lower.
     return np.maximum(-low, high)

@@ -12,12 +12,13 @@ from lrac_deploy.quantize.integer import largest_sum
 from lrac_deploy.quantize.quantization import RoundedConv
 
 LARGEST_WEIGHT = 127
-DAMPING = 1e-4  # Keeps directions that calibration hardly excites from being sacrificed.
+DAMPING = 3e-4  # Keeps directions that calibration hardly excites from being sacrificed.
 FIT_DAMPING = 1e-2
 MAX_ROWS = 60_000
 SEARCH_BUDGET = 1 << 28  # Multiply-accumulates spent on trying scales.
 MAX_SCALES = 1024
 BLOCK = 32
+QUIET = 0.1  # Of the mean size of a window: nothing counts for more by being quieter than this.
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,18 @@ class Statistics:
         chosen = slice(None, None, len(wanted) // MAX_ROWS * 2 + 1)
         rows = np.array(windows(op, with_history(op, x))[chosen]).reshape(-1, op.weight[0].size)
         error = wanted[chosen] - rows @ op.weight.reshape(len(op.weight), -1).T - op.bias
-        mean = rows.mean(axis=0, dtype=np.float64)
+        # Quiet moments count for more than their energy: codewords crowd there, and the ear listens closely.
+        size = np.linalg.norm(rows - np.median(rows[:: len(rows) // 256 + 1], axis=0), axis=1)
+        share = 1 / (size + QUIET * size.mean() + 1e-20)
+        share = (share / share.sum()).astype(np.float32)
+        mean, error_mean = (share @ values.astype(np.float64) for values in (rows, error))
         rows -= mean.astype(np.float32)
+        rows *= np.sqrt(share)[:, None]
         # Long sums in float32 drift far enough to make the matrix indefinite.
-        pieces = np.array_split(rows, len(rows) // 1024 + 1)
-        covariance = sum((piece.T @ piece for piece in pieces), np.zeros(1)) / len(rows)
-        return cls(mean, covariance, error.mean(axis=0, dtype=np.float64), rows.T @ error / len(rows))
+        covariance = sum(
+            (piece.T @ piece for piece in np.array_split(rows, len(rows) // 1024 + 1)), np.zeros(1)
+        )
+        return cls(mean, covariance, error_mean, rows.T @ (error * np.sqrt(share)[:, None]))
 
     def over(self, into: np.ndarray, out_of: np.ndarray) -> "Statistics":
         """The same, with the input's and the output's channels divided by these gains."""
