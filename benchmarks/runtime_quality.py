@@ -4,8 +4,10 @@ python benchmarks/runtime_quality.py MODELS AUDIO
 """
 
 import argparse
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
 from functools import cache, partial
 from pathlib import Path
 
@@ -117,7 +119,7 @@ def main() -> None:
         ]
         for name, build in candidates(model, codec):
             if name.startswith(tuple(arguments.rows)):
-                with tempfile.TemporaryDirectory() as folder:
+                with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
                     high, low = mean_pesq(build(Path(folder)), clips)
                 print(f"| {track} | {name} | {high:.3f} | {low:.3f} |", flush=True)
 

@@ -19,11 +19,11 @@ from lrac_deploy.quantize.signals import typical
 
 SECONDS = 20
 STEPS = 128  # From zero to the end of a range.
-KEPT = 0.9999  # Rare peaks are clipped: finer steps for the quiet passages are worth more.
+KEPT = 0.9998  # Rare peaks are clipped: finer steps for the quiet passages are worth more.
 ELU_FLOOR = -4  # Below it an ELU moves by less than a step.
 PCM_COPIES = 16
 SKIP_CHANNELS = 64  # A skip path is copied to fill about this many,
-SKIP_COPIES = 4  # but no more often than this.
+SKIP_COPIES = 8  # but no more often than this.
 SAMPLED_VALUES = 8000  # Of each tensor in each chunk.
 
 

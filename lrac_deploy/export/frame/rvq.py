@@ -4,7 +4,7 @@ import numpy as np
 
 from lrac_deploy.export.frame.program import FLOAT, INDEX, Encoding, Program, Value
 from lrac_deploy.graph.ir import ABSENT, Lookup, Search
-from lrac_deploy.quantize.integer import INT32_MAX, ONE
+from lrac_deploy.quantize.fixed_point import INT32_MAX, ONE
 from lrac_deploy.quantize.quantization import RoundedConv
 from lrac_deploy.quantize.rounding import LARGEST_WEIGHT
 
