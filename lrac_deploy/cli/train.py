@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--config", type=Path, metavar="F", help="an ESPnet config, in place of --track")
     add("--recipe", choices=["fast", "official"], help="default: fast")
     add("--init", type=Path, metavar="F", help="a checkpoint to fine-tune")
+    add("--teacher", type=Path, metavar="DIR", help="the run of a narrower model to start from")
     add("--batch-size", type=int, metavar="N", help="crops a step, in each process")
     add("--crop-seconds", type=float, metavar="S", help="the length of a crop")
     add("--learning-rate", type=float, metavar="R", help="the highest learning rate")

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from lrac_deploy.model.config import CodecConfig
-from lrac_deploy.model.model import Model
+from lrac_deploy.model.model import Model, load_model
 from lrac_deploy.train import fused
 from lrac_deploy.train.data import Augmentation, Batch
 from lrac_deploy.train.generator import Generator
@@ -15,6 +15,7 @@ from lrac_deploy.train.perceptual import WAVEFORM_HERTZ, PerceptualLoss
 from lrac_deploy.train.recipe import Moment, Recipe, descend, in_parallel
 from lrac_deploy.train.settings import Settings
 from lrac_deploy.train.soap import Soap
+from lrac_deploy.train.teacher import Teacher
 
 GAIN = 40  # Speech at its own level would leave the ELUs linear.
 LEARNING_RATE = 3e-3
@@ -23,6 +24,7 @@ WARMUP_STEPS = 20
 DECAY_SHARE = 0.7
 NOISE_STEPS = 150
 UNQUANTIZED_STEPS = 500
+TAUGHT_STEPS = 400
 BATCH_SIZE = 6
 CROP_SECONDS = 0.72
 VECTOR_POWER = 0.5
@@ -49,10 +51,14 @@ class FastRecipe(Recipe):
             (settings.crop_seconds or CROP_SECONDS) * codec.frame_rate
         )
         self.rate = settings.learning_rate or LEARNING_RATE
-        self.is_new = start is None
+        self.is_new = start is None and settings.teacher is None
         self.generator = Generator.from_model(start, GAIN) if start else _orthogonal_generator(codec)
         self.generator.config = _with_every_rate(codec)
         self.generator.quantizer.differentiable_error = True
+        self.teacher = None
+        if folder := settings.teacher:
+            model = load_model(config=folder / "config.yaml", checkpoint=folder / "checkpoint.pth")
+            self.teacher = Teacher(Generator.from_model(model, GAIN).to(device), self.generator.to(device))
         for conv in self.generator.convolutions():
             conv.fused = device.type == "cpu" and fused.library() is not None
         self.parallel = in_parallel(self.generator.to(device))
@@ -77,6 +83,10 @@ class FastRecipe(Recipe):
             noise = _low_noise(self.generator.config.sampling_rate).to(counts.device)
             output, quantized = self.parallel(noise, torch.full_like(counts[:1], count))
             terms = {"noise": 100 * (output - noise).square().mean() / noise.square().mean()}
+        elif self.teacher and moment.step < TAUGHT_STEPS and moment.progress < 0.2:
+            with self.teacher.guiding(batch.inputs[:2], counts[:2]) as errors:
+                _, quantized = self.parallel(batch.inputs[:2], counts[:2])
+            terms = {"teacher": 100 * (torch.stack(errors) + 1e-3).sqrt().sum()}
         else:
             output, quantized = self.parallel(batch.inputs, counts)
             terms = self.loss(output / batch.levels, batch.targets / batch.levels)

@@ -57,6 +57,8 @@ class Run:
         self.checkpoint, self.resume_file = settings.out / "checkpoint.pth", settings.out / "resume.pth"
         path = config_path(settings.track, settings.config)
         codec, self.config, self.document = read_config(path), read_training_config(path), read_document(path)
+        if settings.teacher and (settings.init or settings.recipe != "fast"):
+            raise InputError("--teacher works only with the fast recipe, and without --init")
         saved = self._saved_state()
         corpus, held_out = read_corpora(settings, codec.apply_enhancement)
         start = load_model(settings.track, settings.config, settings.init) if settings.init else None

@@ -24,6 +24,7 @@ class Settings(BaseModel):
     rir: list[Path] = []
     root: Path | None = None
     init: Path | None = None
+    teacher: Path | None = None
     steps: PositiveInt | None = None
     minutes: PositiveFloat | None = None
     batch_size: Annotated[int, Field(ge=1, le=4096)] | None = None

@@ -204,3 +204,12 @@ def test_two_processes_keep_weights_and_codebooks_in_step(sounds, small_config, 
         assert not torch.equal(inputs, other_inputs)
         assert not [key for key in start if torch.equal(start[key], end[key])]
         torch.testing.assert_close(parts, other_parts, rtol=0, atol=0)
+
+
+def test_a_run_can_start_from_a_teacher(command, tmp_path, capsys):
+    assert main(command("--steps", 1, out="teacher")) == 0
+    options = ["--steps", 6, "--teacher", tmp_path / "teacher"]
+    assert main(command(*options, "--recipe", "official")) == 2
+    assert "--teacher" in capsys.readouterr().err
+    assert main(command(*options)) == 0
+    assert "train/teacher" in logs(tmp_path / "run").Tags()["scalars"]
