@@ -40,6 +40,17 @@ def scores(bundle: Bundle, clip: np.ndarray, kbps: float, rng: np.random.Generat
     return [pesq_score(clip, y[codec.delay_samples :][: len(clip)], codec.sample_rate) for y in outputs]
 
 
+def joining_excess(bundle: Bundle, clip: np.ndarray, waited: int) -> float:
+    """The most by which a decoder that joins midway peaks above one that heard it all, in 10 frames."""
+    codes = Encoder(bundle).encode(clip)
+    whole, excesses = np.abs(Decoder(bundle).decode(codes)).reshape(len(codes), -1), []
+    for start in range(20, len(codes) - 10, 20):
+        decoder, frames = Decoder(bundle), slice(start, start + 10)
+        decoder.conceal(waited)
+        excesses.append(np.abs(decoder.decode(codes[frames])).max() - whole[frames].max())
+    return max(excesses)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bundle", type=Bundle)
@@ -48,6 +59,14 @@ def main() -> None:
     clips = [
         at_level(read_audio(file, args.bundle.codec.sample_rate), -26) for file in find_audio(args.audio)
     ]
+    for waited in 0, 10:
+        excess = max(joining_excess(args.bundle, clip, waited) for clip in clips)
+        print(f"joining after {waited} lost frames: peaks at worst {excess:.3f} of full scale higher")
+    silence = np.zeros(args.bundle.codec.sample_rate // 10)
+    start = np.concatenate(
+        list(args.bundle.backend("float").resynthesize([silence], args.bundle.codec.stages))
+    )
+    print(f"the float model's own peak at the start of silence: {np.abs(start).max():.3f}")
     rates = args.bundle.model.config.rates
     for kbps in max(rates), min(rates):
         rng = np.random.default_rng(0)

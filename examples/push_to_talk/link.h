@@ -12,7 +12,7 @@
 #include "lrac.h"
 
 #define PACKET_FRAMES 4
-#define HEADER_BYTES 3 /* A number for this press of the button; the packet's number in it, high byte first. */
+#define HEADER_BYTES 4 /* A number for this press of the button, then the packet's; 16 bits each, high byte first. */
 #define DATAGRAM_BYTES (HEADER_BYTES + LRAC_PACKET_BYTES(PACKET_FRAMES, LRAC_MAX_STAGES))
 
 /* A UDP socket, after `attach`, which is bind or connect. */

@@ -57,13 +57,14 @@ static void begin_press(int number, uint16_t packet)
 static void take(const uint8_t *datagram, int bytes)
 {
     uint16_t codes[PACKET_FRAMES * LRAC_MAX_STAGES] = {0};
-    const uint16_t packet = (uint16_t)(datagram[1] << 8 | datagram[2]);
+    const int number = datagram[0] << 8 | datagram[1];
+    const uint16_t packet = (uint16_t)(datagram[2] << 8 | datagram[3]);
     const int is_goodbye = bytes == HEADER_BYTES;
     const int stages = lrac_unpack(datagram + HEADER_BYTES, bytes - HEADER_BYTES, PACKET_FRAMES, codes);
-    if (is_goodbye ? datagram[0] != press : stages < 0 || datagram[0] == last_press)
+    if (is_goodbye ? number != press : stages < 0 || number == last_press)
         return;
-    if (datagram[0] != press)
-        begin_press(datagram[0], packet);
+    if (number != press)
+        begin_press(number, packet);
     const int ahead = (int16_t)(packet - next);
     if (ahead < 0 || ahead > LONGEST_GAP)
         return;

@@ -41,7 +41,7 @@ int main(int argc, char **argv)
         return 2;
     }
     const int link = open_link(argv[1], argv[2], connect);
-    uint8_t datagram[DATAGRAM_BYTES] = {(uint8_t)getpid()};
+    uint8_t datagram[DATAGRAM_BYTES] = {(uint8_t)(getpid() >> 8), (uint8_t)getpid()};
     uint16_t codes[PACKET_FRAMES * LRAC_MAX_STAGES];
     int16_t pcm[LRAC_FRAME_SAMPLES];
     struct timespec due;
@@ -58,7 +58,7 @@ int main(int argc, char **argv)
             lrac_pack(codes, PACKET_FRAMES, stages, datagram + HEADER_BYTES, DATAGRAM_BYTES - HEADER_BYTES);
         if (rand() % 100 >= loss_percent)
             send(link, datagram, HEADER_BYTES + bytes, 0); /* One that fails is one more lost. */
-        datagram[1] += !++datagram[2];
+        datagram[2] += !++datagram[3];
         wait_for_next_packet(&due);
     }
     for (int i = 0; i < GOODBYES; i++)

@@ -7,6 +7,7 @@ more voiced the sound was. In a long gap the network is given silence, and the o
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lrac_deploy.graph.ir import ABSENT, Codec
 from lrac_deploy.quantize.integer import ONE
@@ -23,6 +24,7 @@ class Concealment:
     shortest_period: int
     longest_period: int
     window: int
+    window_stride: int  # Comparing fewer samples keeps a lost frame about as cheap as any other.
     blend_in: int
     blend_out: int
     fade_in: int
@@ -45,6 +47,7 @@ class Concealment:
             shortest_period=samples(5),  # A higher voice repeats two periods.
             longest_period=samples(16),
             window=samples(8),
+            window_stride=samples(1 / 6),
             blend_in=step(0.7),
             blend_out=step(4),
             fade_in=step(10),
@@ -100,7 +103,7 @@ class Concealer:
     def _find_pitch(self) -> None:
         """The shortest of the periods at which the last samples differ least from earlier ones."""
         rules = self.rules
-        by_period = np.lib.stride_tricks.sliding_window_view(self.past, rules.window)[::-1]
+        by_period = sliding_window_view(self.past, rules.window)[::-1, :: rules.window_stride]
         differences = np.abs(by_period - by_period[0]).sum(axis=1)
         self.period = rules.shortest_period + int(differences[rules.shortest_period :].argmin())
         total = int(np.abs(by_period[[0, self.period]]).sum())

@@ -65,7 +65,7 @@ def test_push_to_talk_through_a_link_that_drops_repeats_reorders_and_garbles(
         relay.settimeout(60)
         run(programs / "talk", *relay.getsockname(), 1, stdin=pcm.tobytes())
         *sent, goodbye = (relay.recv(100) for _ in range(27))
-        assert {len(datagram) for datagram in sent} == {3 + 5} and len(goodbye) == 3
+        assert {len(datagram) for datagram in sent} == {4 + 5} and len(goodbye) == 4
 
         arriving = [sent[number] for number in (1, 0, 2, 2, 4, 6, 5, 7, 8, 9, 3, *range(15, 25))]
         arriving[7:7] = b"", b"?", sent[10][:-1], sent[11] + bytes(60)
@@ -73,7 +73,7 @@ def test_push_to_talk_through_a_link_that_drops_repeats_reorders_and_garbles(
             for datagram in *arriving, goodbye:
                 relay.sendto(datagram, (LOOPBACK, port))
 
-    codes = np.array([unpack(track1_bundle, datagram[3:], 4) for datagram in sent])
+    codes = np.array([unpack(track1_bundle, datagram[4:], 4) for datagram in sent])
     assert np.array_equal(codes.reshape(-1, 1), Encoder(track1_bundle, 1).encode(np.pad(pcm, (0, 960))))
     codes[[3, 10, 11, 12, 13, 14, 25]] = -1
     wanted = Decoder(track1_bundle, np.int16).decode(codes.reshape(-1, 1))

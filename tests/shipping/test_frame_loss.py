@@ -66,8 +66,8 @@ def test_joining_midway_brings_no_burst(bundle):
     codes = Encoder(bundle).encode(speech(bundle.codec.sample_rate, 3))
     whole = by_frame(bundle, codes)
     for start in range(second // 2, 2 * second, second // 10):
-        output = by_frame(bundle, without(codes[start:], 0))
-        assert np.abs(output[: second // 10]).max() < 1.5 * np.abs(whole[start:][: second // 10]).max() + 0.03
+        output = by_frame(bundle, without(codes[start - 10 :], slice(10)))[10:]
+        assert np.abs(output[: second // 10]).max() < 1.5 * np.abs(whole[start:][: second // 10]).max()
         assert np.array_equal(output[-second // 4 :], whole[-second // 4 :])
 
 

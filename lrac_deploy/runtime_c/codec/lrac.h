@@ -78,8 +78,9 @@ void lrac_decoder_reset(lrac_decoder *decoder);
 int lrac_encode(lrac_encoder *encoder, const int16_t *pcm, int stages, uint16_t *codes);
 
 /* Turns `stages` codes into LRAC_FRAME_SAMPLES samples. Pass NULL codes for a lost frame: it is concealed, and
- * a long gap fades to silence. To join a stream midway, reset and begin with a lost frame: the sound then fades
- * in. Returns LRAC_OK, or an error having treated the frame as lost; `pcm` is written either way. */
+ * a long gap fades to silence. To join a stream midway, reset and pass NULL while you wait, for ten frames or more:
+ * the network settles, and the sound then fades in with no click. Returns LRAC_OK, or an error having treated the
+ * frame as lost; `pcm` is written either way. */
 int lrac_decode(lrac_decoder *decoder, const uint16_t *codes, int stages, int16_t *pcm);
 
 /* A packet is the codes of a few frames at one rate, LRAC_CODE_BITS each, highest bit first, then zeros up to a

@@ -60,14 +60,14 @@ static void find_pitch(lrac_decoder *decoder)
     int32_t least = INT32_MAX, total = 0;
     for (int period = SHORTEST_PERIOD; period <= LONGEST_PERIOD; period++) {
         int32_t difference = 0;
-        for (int i = 0; i < WINDOW; i++)
+        for (int i = 0; i < WINDOW; i += WINDOW_STRIDE)
             difference += magnitude((int32_t)window[i] - window[i - period]);
         if (difference < least) {
             least = difference;
             decoder->period = period;
         }
     }
-    for (int i = 0; i < WINDOW; i++)
+    for (int i = 0; i < WINDOW; i += WINDOW_STRIDE)
         total += magnitude(window[i]) + magnitude(window[i - decoder->period]);
     decoder->voicing = LRAC_MIN((total - least) / (total / 256 + 1) * 128 + VOICING_BONUS, MAX_VOICING);
 }
