@@ -85,7 +85,7 @@ def _run_firmware(bundle: Bundle, vectors: Vectors, link: Link | None, run: Targ
     elif timing.counts_cycles and all(ticks.values()):
         run.cycles = ticks
     else:
-        counts = ", ".join(f"{count:,} in the {direction}" for direction, count in ticks.items())
+        counts = ", ".join(f"{count:,} ticks in the {direction}" for direction, count in ticks.items())
         result = f"{counts}; not used, as the device has no running cycle counter, like an emulator"
         run.checks.append(Check("c", "device-cycles", "info", result, details=dict(timing._asdict())))
     result = f"{timing.stack_bytes} bytes, measured ({device.where})"

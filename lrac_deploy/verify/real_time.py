@@ -24,7 +24,7 @@ def check_real_time(bundle: Bundle, run: TargetRun, clock_mhz: float | None) -> 
     cycles: dict[Direction, float] = {}
     for direction, cost in build.per_frame.items():
         counted = run.instructions.get(direction, cost.instructions)
-        parts = [f"reads {cost.weight_bytes / 1024:.0f} KB of weights"]
+        parts = [f"reads {math.ceil(cost.weight_bytes / 1024)} KB of weights"]
         if counted:
             parts.append(f"{counted:,} instructions (emulated)")
         if direction in run.cycles:
