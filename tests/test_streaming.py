@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
-from models import noise, random_model
+import torch
+from hypothesis import given, settings
+from models import noise, random_model, seeds
 
 from lrac_deploy.audio import to_float
 from lrac_deploy.backends.reference import FloatBackend
 from lrac_deploy.graph.cost import cost
 from lrac_deploy.graph.lower import deployed
 from lrac_deploy.model.model import load_model
+from lrac_deploy.train.generator import Generator
 
 
 def test_streaming_equals_espnet_from_the_first_sample(reference):
@@ -57,3 +60,25 @@ def test_costs_are_the_baselines(track, mflops, latency, weights, history, recei
     assert figures["convolution_weights"] == weights
     assert list(figures["history_values"].values())[:2] == history
     assert figures["deployed_mflops"]["decoder"] == pytest.approx(receiver, abs=0.005)
+
+
+@settings(max_examples=60)
+@given(seeds)
+def test_random_configs_equal_the_offline_model(seed):
+    model = random_model(seed)
+    backend, offline = FloatBackend(deployed(model)), Generator.from_model(model)
+    codec = backend.codec
+    # Over twice the receptive field, and the tail where offline padding shows is left out.
+    frames = 50 + 2 * sum(-(-op.history // op.input.steps) for graph in codec.graphs for op in graph.ops)
+    samples = noise(frames * codec.frame_samples + codec.delay_samples, seed)
+    with torch.inference_mode():
+        wanted_codes = offline.encode(torch.from_numpy(samples)[None], codec.stages)
+        wanted = offline.decode(wanted_codes)[0].numpy()
+    early = codec.encoder.output.delay
+    codes = backend.encoder(codec.stages)(samples)
+    # A near tie may go either way in float32.
+    assert (codes[early:][:frames] == wanted_codes[0, :frames].numpy()).mean() > 0.995
+    output = backend.decoder()(np.concatenate([codes[:early], wanted_codes[0].numpy()]))
+    assert not output[: codec.delay_samples].any()
+    length = frames * codec.frame_samples
+    assert np.abs(output[codec.delay_samples :][:length] - wanted[:length]).max() < 1e-4

@@ -11,9 +11,9 @@ from lrac_deploy.graph.ir import Activate, Codec, Conv, Graph, Lookup, Op, Searc
 from lrac_deploy.quantize.elu import FLAT_BELOW, elu_ranges
 
 HEADROOM = 1.1
-SPIKES = 1e-3
-DEEPEST_CUT = 2
-INDEPENDENCE = 0.5  # Of the channels. The next layer's weights are coarser the more their ranges differ.
+SPIKES = 3e-3
+DEEPEST_CUT = 3
+INDEPENDENCE = 0.65  # Of the channels. The next layer's weights are coarser the more their ranges differ.
 SMALLEST_RANGE = 2**-10
 LARGEST_STEP_UP = (
     32  # Output steps for one input step; requantizing allows 63, and rounding needs some slack.
@@ -23,7 +23,7 @@ LARGEST_STEP_UP = (
 def extremes(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
     """The low and the high end of each tensor's channels, `[2, channels]`, with headroom.
 
-    A range gives up at most half its width to leave out spikes that one step in a thousand reaches.
+    Rare spikes are left out, down to a third of their height: every quiet moment would pay for holding them.
     """
     tails: dict[str, list[np.ndarray]] = {}
     encoder, decoder = map(Stream, codec.graphs)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lrac_deploy.audio import rms
+from lrac_deploy.audio import rms, to_float, to_pcm
 from lrac_deploy.evaluate.metrics import Dnsmos, NotMeasured, Utmos, pesq_score
 from lrac_deploy.export.bundle import Bundle
 from lrac_deploy.model.config import CodecConfig
@@ -24,7 +24,11 @@ def rates_to_score(config: CodecConfig, name: str) -> list[float]:
 def score_clip(path: Path, run: str, samples: np.ndarray, predictors: dict[str, Path | None]) -> Scores:
     """`predictors` names the no-reference metrics to run, each with its weights if it needs any."""
     bundle = _bundle(path, run)
-    config, reference = bundle.model.config, bundle.backend("float")
+    config = bundle.model.config
+
+    def decoded(name: str, codes: np.ndarray) -> np.ndarray:
+        """As 16-bit samples, even from the float model, since that is what a device plays."""
+        return to_float(to_pcm(bundle.backend(name).decode(codes, len(samples))))
 
     def pesq(output: np.ndarray) -> Score:
         return _attempt(lambda: pesq_score(samples, output, config.sampling_rate))
@@ -40,15 +44,15 @@ def score_clip(path: Path, run: str, samples: np.ndarray, predictors: dict[str, 
     results: Scores = {}
     for kbps, stages in config.rates.items():
         float_codes = all_codes["float"][:, :stages]
-        float_output = reference.decode(float_codes, len(samples))
+        float_output = decoded("float", float_codes)
         scores = {"float": quality(float_output)}
         for name in (name for name in names[1:] if kbps in rates_to_score(config, name)):
-            backend, codes = bundle.backend(name), all_codes[name][:, :stages]
-            output = backend.decode(codes, len(samples))
+            codes = all_codes[name][:, :stages]
+            output = decoded(name, codes)
             lag, correlation = best_lag(output, float_output)
             scores[name] = quality(output) | {
-                "to-float": pesq(reference.decode(codes, len(samples))),
-                "from-float": pesq(backend.decode(float_codes, len(samples))),
+                "to-float": pesq(decoded("float", codes)),
+                "from-float": pesq(decoded(name, float_codes)),
                 "codes": float((codes == float_codes)[heard].mean()),
                 "gain": 20 * np.log10(max(rms(output), 1e-9) / max(rms(float_output), 1e-9)),
                 "polarity": correlation,

@@ -1,0 +1,130 @@
+"""The quantized codec against the float one."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+from building import random_integer_codec
+from models import noise, speech_model
+
+from lrac_deploy.audio import at_level, find_audio, read_audio, rms, to_float, to_pcm
+from lrac_deploy.backends.reference import FloatBackend, IntegerBackend
+from lrac_deploy.errors import InputError
+from lrac_deploy.evaluate.metrics import pesq_score
+from lrac_deploy.graph.lower import deployed
+from lrac_deploy.quantize.calibrate import calibration_clips, quantize
+from lrac_deploy.quantize.diagnosis import diagnose
+
+RATE = 24000
+
+
+def snr(reference, output):
+    return 20 * np.log10(rms(reference - reference.mean()) / max(rms(output - reference), 1e-12))
+
+
+def pcm(samples):
+    return to_float(to_pcm(samples))
+
+
+def round_trip(backend, samples, stages=6):
+    return backend.decode(backend.encode(samples, stages), len(samples))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_models_stay_close(seed):
+    model, codec, _ = random_integer_codec(seed)
+    exact, integer = FloatBackend(deployed(model)), IntegerBackend(codec)
+    samples = pcm(noise(300 * codec.frame_samples, level=0.1))
+    codes = exact.encode(samples, codec.stages)
+    assert (integer.encode(samples, codec.stages) == codes)[:, 0].mean() > 0.9
+    assert snr(exact.decode(codes, len(samples)).clip(-1, 1), integer.decode(codes, len(samples))) > 20
+
+
+def test_channels_a_thousand_times_apart_keep_their_precision():
+    """A square transposed convolution, so that scales on the wrong axis would go unnoticed by the shapes."""
+    model = speech_model()
+    up, last = "decoder.model.1.convtr.convtr.weight", "decoder.model.4.conv.conv.weight"
+    weights = {key: value.copy() for key, value in model.weights.items()}
+    weights[up][:, 0] /= 1000
+    weights[up][:, 1] = weights[up][:, 0] * 1000
+    weights[last][0, :, 0] = 0, 1
+    codec = deployed(replace(model, weights=weights))
+    rounded = quantize(codec, calibration_clips(None, 8000), seconds=2).convs["decoder.model.1"]
+    assert (np.abs(rounded.weight).max(axis=(1, 2))[1::2] > 80).all()
+    assert np.median(rounded.scale[1::2] / rounded.scale[::2]) > 10
+
+
+def test_real_speech_keeps_its_codes_and_its_pesq(shared, track1_bundle):
+    exact, integer = track1_bundle.backend("float"), track1_bundle.backend("c")
+    same, losses = [], []
+    for path in find_audio(shared / "audio/speech/test")[::6]:
+        samples = pcm(at_level(read_audio(path, RATE), -26))
+        codes, own = exact.encode(samples, 6), integer.encode(samples, 6)
+        output = exact.decode(codes, len(samples))
+        same.append(codes == own)
+        losses.append([pesq_score(samples, y, RATE) for y in (output, integer.decode(own, len(samples)))])
+        assert snr(output, integer.decode(codes, len(samples))) > 40
+    assert np.concatenate(same).mean() > 0.9
+    assert abs(np.diff(np.mean(losses, axis=0))[0]) < 0.03
+
+
+@pytest.mark.parametrize("name", ["clipped", "low tone", "high tone", "dc", "nyquist"])
+def test_extreme_input_neither_wraps_nor_rings(track1_bundle, name):
+    time = np.arange(RATE)
+    loud = {
+        "clipped": at_level(calibration_clips(None, RATE)[3][:RATE], 0),
+        "low tone": np.sin(time * 0.05),
+        "high tone": np.sin(time * 2.0),
+        "dc": np.ones(RATE),
+        "nyquist": (-1.0) ** time,
+    }[name]
+    samples = pcm(np.pad(loud, (0, 2 * RATE)))
+    exact, integer = track1_bundle.backend("float"), track1_bundle.backend("c")
+    codes = exact.encode(samples, 6)
+    wanted, output = exact.decode(codes, len(samples)), round_trip(integer, samples)
+    assert np.abs(integer.decode(codes, len(samples)) - wanted).max() < 0.5  # A wrap would be off by 2.
+    assert rms(output[:RATE]) < 2 * rms(wanted[:RATE]) + 0.01
+    assert rms(output[-RATE // 2 :]) < max(rms(wanted[-RATE // 2 :]) * 2**0.5, 1e-4)
+
+
+def test_silence_is_as_quiet_as_floats_from_the_start(track1_bundle):
+    wanted, output = (round_trip(track1_bundle.backend(name), np.zeros(RATE)) for name in ("float", "c"))
+    assert rms(output) < max(rms(wanted) * 2**0.5, 1e-4)
+    assert np.abs(output[: RATE // 10]).max() < np.abs(wanted[: RATE // 10]).max() + 0.001
+
+
+def test_diagnosis_points_at_a_damaged_layer(tiny_bundle):
+    codec, quantization = tiny_bundle.codec, tiny_bundle.quantization
+    samples = at_level(calibration_clips(None, 8000)[0][2000:6000], -26)
+    name = "encoder.model.3"
+    conv = quantization.convs[name]
+    damaged = replace(quantization, convs=quantization.convs | {name: replace(conv, weight=conv.weight // 2)})
+    before, after = (
+        {row["name"]: row for row in diagnose(codec, q, samples)} for q in (quantization, damaged)
+    )
+    assert before[name]["added_error_db"] < -30 and after[name]["added_error_db"] > -10
+    assert (
+        after["quantizer.project_in"]["added_error_db"]
+        < -30
+        < after["quantizer.project_in"]["total_error_db"]
+    )
+    assert before[name]["saturated"] == 0 and before[name]["headroom_db"] > 6
+    loud = {row["name"]: row for row in diagnose(codec, quantization, samples * 1000)}
+    assert loud[name]["saturated"] > 0.1 and loud[name]["headroom_db"] < 0
+
+
+def test_calibration_is_repeatable_and_follows_the_audio():
+    codec, clips = deployed(speech_model()), calibration_clips(None, 8000)
+    first, again, other = (quantize(codec, audio, seconds=1) for audio in (clips, clips, [noise(8000)]))
+    assert first.scales == again.scales
+    assert all(np.array_equal(conv.weight, again.convs[name].weight) for name, conv in first.convs.items())
+    assert any(
+        not np.array_equal(conv.weight, other.convs[name].weight) for name, conv in first.convs.items()
+    )
+
+
+def test_silent_calibration_audio_is_refused(tmp_path):
+    soundfile.write(tmp_path / "silence.wav", np.zeros(48000), RATE)
+    with pytest.raises(InputError, match="calibration needs speech"):
+        calibration_clips(tmp_path, RATE)
