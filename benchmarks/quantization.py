@@ -29,7 +29,7 @@ from lrac_deploy.quantize.calibrate import calibration_clips, quantize
 from lrac_deploy.quantize.integer import to_integer
 
 RATE = 24000
-CONDITIONS = "-26 dBFS", "-16 dBFS", "-46 dBFS", "noisy", "reverberant"
+CONDITIONS = "-26 dBFS", "-46 dBFS", "-16 dBFS", "noisy", "reverberant"
 ABLATIONS = {
     "Everything": {},
     "One range for each tensor": {(ranges, "INDEPENDENCE"): 0},

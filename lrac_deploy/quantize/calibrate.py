@@ -1,6 +1,5 @@
 """Post-training calibration: chooses each channel's range and rounds each convolution."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -22,47 +21,38 @@ def quantize(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECO
     ranges = channel_ranges(codec, loudest(codec, clips, seconds / 6))
     scales = {name: float(reach.max()) / ONE for name, reach in ranges.items()}
     gains = {name: reach / reach.max() for name, reach in ranges.items() if np.ptp(reach)}
-
-    def least_scale(op: Conv) -> np.ndarray:
-        """Finer steps would leave the bias, or the rounding half, no room in 32 bits."""
-        return np.maximum(np.abs(op.bias) * 2.0**-28, scales[op.name] * 2.0**-18) / scales[op.input.name]
-
-    return Quantization(
-        round_weights(codec, typical(codec, clips, seconds), gains, least_scale), scales, gains
-    )
-
-
-def round_weights(
-    codec: Codec,
-    samples: np.ndarray,
-    gains: dict[str, np.ndarray],
-    least_scale: Callable[[Conv], np.ndarray],
-) -> dict[str, RoundedConv]:
-    """Goes layer by layer, so that each is rounded knowing the errors of those before it."""
     convs: dict[str, RoundedConv] = {}
-    values = samples[:, None]
+    values = typical(codec, clips, seconds)[:, None]
     total = sum(len(graph.ops) for graph in codec.graphs)
     with tqdm(desc="Calibrating", total=total, leave=False, disable=None) as progress:
         for graph in codec.graphs:
+            # Layer by layer, so that each is rounded knowing the errors of those before it.
             exact, rounded = {graph.input.name: values}, {graph.input.name: values}
             for op in graph.ops:
-                exact[op.name], twin = _run(op, exact), op
+                exact[op.name], x = _run(op, exact), rounded[op.input.name]
                 if isinstance(op, Conv):
-                    into, out_of = (gains.get(t.name, np.ones(t.channels)) for t in (op.input, op.output))
-                    statistics = Statistics.of(op, rounded[op.input.name], exact[op.name]).over(into, out_of)
-                    equalized = _rescaled(op, into, out_of)
-                    conv = convs[op.name] = round_conv(equalized, statistics, least_scale(equalized))
-                    twin = _rescaled(
-                        replace(op, weight=conv.real_weight, bias=conv.bias), 1 / into, 1 / out_of
-                    )
-                rounded[op.name] = exact[op.name] if isinstance(op, Search) else _run(twin, rounded)
+                    convs[op.name], twin = _rounded(op, Statistics.of(op, x, exact[op.name]), ranges)
+                    rounded[op.name] = _run(twin, rounded)
+                else:
+                    rounded[op.name] = exact[op.name] if isinstance(op, Search) else _run(op, rounded)
                 for tensor in op.inputs:
                     if graph.readers(tensor)[-1] is op:
                         del exact[tensor.name], rounded[tensor.name]
                 progress.update()
             if graph is codec.encoder:
                 values = _at_mixed_rates(exact[graph.output.name])
-    return convs
+    return Quantization(convs, scales, gains)
+
+
+def _rounded(op: Conv, statistics: Statistics, ranges: dict[str, np.ndarray]) -> tuple[RoundedConv, Conv]:
+    """A convolution rounded between its tensors' gains, and the float one that does the same."""
+    input_range, output_range = ranges[op.input.name].max(), ranges[op.name].max()
+    into, out_of = ranges[op.input.name] / input_range, ranges[op.name] / output_range
+    equalized = _rescaled(op, into, out_of)
+    # Finer steps would leave the bias, or the rounding half, no room in 32 bits.
+    least_scale = np.maximum(np.abs(equalized.bias) * 2.0**-13, output_range * 2.0**-18) / input_range
+    conv = round_conv(equalized, statistics.over(into, out_of), least_scale)
+    return conv, _rescaled(replace(op, weight=conv.real_weight, bias=conv.bias), 1 / into, 1 / out_of)
 
 
 def _rescaled(op: Conv, into: np.ndarray, out_of: np.ndarray) -> Conv:
