@@ -1,5 +1,6 @@
 """Audio files, read as mono float32 at the codec's rate and written as 16-bit."""
 
+import functools
 import logging
 import os
 from collections.abc import Iterable, Iterator
@@ -72,7 +73,7 @@ def _mono_blocks(file: soundfile.SoundFile, path: Path) -> Iterator[np.ndarray]:
         if peak > 1:
             log.info("Clipping audio that exceeds full scale")
             block = block.clip(-1, 1)
-        yield block[:, 0] if file.channels == 1 else sum(block.T) / np.float32(file.channels)
+        yield functools.reduce(np.add, block.T) / file.channels  # Quicker than a mean along a row.
         if len(block) < size:
             return
 

@@ -1,6 +1,8 @@
 """Streams over `binding.c`. A frame takes some ten microseconds, so the paths here count nanoseconds."""
 
 import ctypes
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +19,8 @@ ERRORS = {
 CACHE_LINE = 64
 INT16, FLOAT32 = np.dtype(np.int16), np.dtype(np.float32)
 
-_start_of = (ctypes.c_char * 0).from_buffer  # Several times quicker than an array's `ctypes.data`.
+# Several times quicker than an array's `ctypes.data`.
+_start_of: Callable[[Any], ctypes.Array] = (ctypes.c_char * 0).from_buffer
 
 
 def new_state(library: ctypes.CDLL, direction: str) -> ctypes.Array:

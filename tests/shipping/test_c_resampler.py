@@ -49,7 +49,8 @@ def test_the_pass_band_comes_out_after_the_stated_delay(library, from_hz, to_hz)
 def test_the_stop_band_does_not_alias(library, from_hz, to_hz):
     for hz in np.linspace(0.53 * to_hz, 0.49 * from_hz, 12):
         assert (
-            np.abs(resampled(library, to_pcm(tone(hz, from_hz)), from_hz, to_hz)[200:]).max() < 32768 / 1000
+            np.abs(resampled(library, to_pcm(tone(hz, from_hz)), from_hz, to_hz)[200:]).max()
+            < 0.9 * 32768 / 1000
         )
 
 
