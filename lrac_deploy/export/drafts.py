@@ -4,11 +4,12 @@ import ctypes
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
+from platformdirs import user_cache_path
 
 from lrac_deploy.files import DRAFT_PREFIX
 
@@ -16,8 +17,12 @@ AT_FDCWD, RENAME_EXCHANGE = -100, 2  # Linux's.
 
 
 @contextmanager
-def drafting(final: Path) -> Iterator[Path]:
+def drafting(final: Path, check_replaceable: Callable[[], None]) -> Iterator[Path]:
     """Yields an empty folder beside `final`, which takes its place if the block succeeds."""
+    # Held for moments, so that no writer looks at a folder while another swaps it.
+    turn = FileLock(user_cache_path("lrac-deploy", ensure_exists=True) / "swap.lock")
+    with turn:
+        check_replaceable()
     final.parent.mkdir(parents=True, exist_ok=True)
     _sweep(final.parent)
     with (
@@ -28,10 +33,11 @@ def drafting(final: Path) -> Iterator[Path]:
         draft.mkdir()
         yield draft
         _flush(draft)
-        try:
-            draft.rename(final)  # Fails if a folder there holds anything.
-        except OSError:
-            if not _exchange(draft, final):
+        with turn:
+            check_replaceable()  # Again, since time has passed.
+            if not final.exists():
+                draft.rename(final)
+            elif not _exchange(draft, final):
                 _replace_in_two_steps(draft, final)
 
 

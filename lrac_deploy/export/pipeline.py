@@ -72,8 +72,7 @@ def export(
     unusual = [option for option in (precision, prefix) if option not in ("w8a16", DEFAULT_PREFIX)]
     out = Path(out or DEFAULT_FOLDER / "-".join([name, profile.name, *unusual]))
 
-    _check_ours(out)
-    with drafting(out.resolve()) as draft:
+    with drafting(out.resolve(), lambda: _check_ours(out)) as draft:
         model.save(draft / MODEL)
         quantization, built = _quantization(codec, precision, calibration), None
         fingerprint = model.fingerprint
@@ -111,7 +110,6 @@ def export(
         write_text(draft / README, readme_text(manifest))
         manifest.files[README] = sha256(draft / README)
         write_text(draft / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
-        _check_ours(out)  # Again, since time has passed.
     return Bundle(out)
 
 

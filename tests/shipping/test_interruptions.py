@@ -118,7 +118,7 @@ def test_ctrl_c_between_two_renames_puts_the_old_folder_back(previous, tiny_bund
 
     monkeypatch.setattr(drafts, "_exchange", lambda *_: False)
     monkeypatch.setattr(Path, "rename", interrupted)
-    with pytest.raises(KeyboardInterrupt), drafts.drafting(previous):
+    with pytest.raises(KeyboardInterrupt), drafts.drafting(previous, lambda: None):
         pass
     assert is_still(previous, tiny_bundle)
 
