@@ -31,7 +31,7 @@ def strict(name, *flags):
         ("cortex-m7", 1, GCC, ["-Os", "-fno-omit-frame-pointer"]),
         ("cortex-m33", 6, None, []),
         ("cortex-m55", 12, None, []),
-        ("cortex-m55", 5, GCC, []),
+        ("cortex-m55", 5, GCC, ["-Os", "-fno-omit-frame-pointer"]),
         ("cortex-m55", 2, GCC, ["-O0"]),
         ("cortex-m85", 1, None, []),
     ],

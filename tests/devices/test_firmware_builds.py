@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from boards import checks_of
+from boards import checks_of, command
 from intelhex import IntelHex
 from models import noise
 from stm32_rom import BASE
@@ -60,6 +60,21 @@ def test_real_time_by_the_estimate(tiny_for):
     )
     slow = checks_of(bundle, clock_mhz=sum(cost.estimated_mhz for cost in costs.values()) / 2)["real-time"]
     assert slow.status == "fail" and "(estimated)" in slow.result and "coder alone" in slow.result
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "message"),
+    [
+        ("cortex-m7", ["--clock-mhz", "0"], "above 0 MHz"),
+        ("cortex-m7", ["--clock-mhz", "nan"], "above 0 MHz"),
+        ("cortex-m7", ["--port", "no-such-port"], "no such port"),
+        ("cortex-m7", ["--port", "loop://", "--baud", "0"], "baud rate"),
+        ("host", ["--clock-mhz", "100"], "for microcontrollers"),
+    ],
+)
+def test_verify_refuses_bad_options(tiny_for, capsys, target, options, message):
+    status, said = command(capsys, "verify", tiny_for(target).path, *options)
+    assert status == 2 and message in said
 
 
 @pytest.mark.parametrize("target", ["hearing-aid", "cortex-m7"])

@@ -22,14 +22,19 @@ LRAC_INLINE void lrac_start_tile(lrac_tile tile, int rows, int groups, const int
 {
     (void)groups;
     LRAC_UNROLL for (int row = 0; row < rows; row++)
-        __asm__ volatile("ldrd %0, %1, [%4]\n ldrd %2, %3, [%4, #8]" : LRAC_SUMS("=&Te", row) : "r"(bias));
+        __asm__ volatile("ldrd %0, %1, [%4]\n ldrd %2, %3, [%4, #8]" : LRAC_SUMS("=&r", row) : "r"(bias));
 }
 
 LRAC_INLINE const int8_t *lrac_multiply_block(lrac_tile tile, int rows, int groups, const int8_t *block, int group_size,
                                               const int16_t *x, int first, int row_size)
 {
     (void)groups, (void)group_size;
-    if (rows == 2)
+    if (rows == 2) {
+        /* Named, since GCC cannot always find 8 even registers by itself. */
+        register int32_t a0 __asm__("r0") = tile[0][0], a1 __asm__("r2") = tile[0][1];
+        register int32_t a2 __asm__("r4") = tile[0][2], a3 __asm__("r6") = tile[0][3];
+        register int32_t b0 __asm__("r8") = tile[1][0], b1 __asm__("r10") = tile[1][1];
+        register int32_t b2 __asm__("r12") = tile[1][2], b3 __asm__("lr") = tile[1][3];
         __asm__ volatile("vldrh.u16 q0, [%9, %10]\n"
                          "vldrb.s16 q2, [%8], #8\n   vmladava.s16 %0, q0, q2\n"
                          "vldrh.u16 q1, [%11, %12]\n vmladava.s16 %4, q1, q2\n"
@@ -37,10 +42,12 @@ LRAC_INLINE const int8_t *lrac_multiply_block(lrac_tile tile, int rows, int grou
                          "vldrb.s16 q2, [%8], #8\n   vmladava.s16 %5, q1, q3\n vmladava.s16 %2, q0, q2\n"
                          "vldrb.s16 q3, [%8], #40\n  vmladava.s16 %6, q1, q2\n vmladava.s16 %3, q0, q3\n"
                          "vmladava.s16 %7, q1, q3"
-                         : LRAC_SUMS("+Te", 0), LRAC_SUMS("+Te", 1), "+l"(block)
+                         : "+r"(a0), "+r"(a1), "+r"(a2), "+r"(a3), "+r"(b0), "+r"(b1), "+r"(b2), "+r"(b3), "+l"(block)
                          : LRAC_ADDRESS(x, 2 * first, 256), LRAC_ADDRESS(x, 2 * (first + row_size), 256)
                          : "q0", "q1", "q2", "q3", "memory");
-    else
+        tile[0][0] = a0, tile[0][1] = a1, tile[0][2] = a2, tile[0][3] = a3;
+        tile[1][0] = b0, tile[1][1] = b1, tile[1][2] = b2, tile[1][3] = b3;
+    } else {
         __asm__ volatile("vldrh.u16 q0, [%5, %6]\n"
                          "vldrb.s16 q1, [%4], #8\n  vmladava.s16 %0, q0, q1\n"
                          "vldrb.s16 q2, [%4], #8\n  vmladava.s16 %1, q0, q2\n"
@@ -49,6 +56,7 @@ LRAC_INLINE const int8_t *lrac_multiply_block(lrac_tile tile, int rows, int grou
                          : LRAC_SUMS("+Te", 0), "+l"(block)
                          : LRAC_ADDRESS(x, 2 * first, 256)
                          : "q0", "q1", "q2", "memory");
+    }
     return block;
 }
 

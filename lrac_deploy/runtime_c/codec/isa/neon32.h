@@ -6,9 +6,9 @@
 #define LRAC_BLOCK LRAC_BY_COLUMNS
 #define LRAC_BLOCK_PARTS 2
 #define LRAC_SUM_CHANNELS 8
-#define LRAC_UNROLLED_BLOCKS 2
+#define LRAC_UNROLLED_BLOCKS 4
 #define LRAC_TILE_ROWS 5
-#define LRAC_TILE_GROUPS(rows) ((rows) == 1 ? 2 : 1)
+#define LRAC_TILE_GROUPS(rows) 1
 
 typedef int16x4_t lrac_operand;
 typedef struct {
@@ -28,12 +28,15 @@ LRAC_INLINE lrac_weights lrac_load_weights(const int8_t *block, int part)
 
 LRAC_INLINE lrac_operand lrac_load_operand(const int16_t *x, int part) { return vld1_s16(x + 4 * part); }
 
-#define LRAC_COLUMN(i) \
-    sum.val[0] = vmlal_lane_s16(sum.val[0], vget_low_s16(weights.column[i]), x, i), \
-    sum.val[1] = vmlal_lane_s16(sum.val[1], vget_high_s16(weights.column[i]), x, i)
+/* In assembly, or compilers widen the next weights early and spill them. */
+#define LRAC_COLUMN(lane, n) "vmlal.s16 %q0, %e" #n ", %P2[" #lane "]\n vmlal.s16 %q1, %f" #n ", %P2[" #lane "]\n"
 
 LRAC_INLINE lrac_sum lrac_accumulate(lrac_sum sum, lrac_weights weights, lrac_operand x)
 {
-    LRAC_COLUMN(0), LRAC_COLUMN(1), LRAC_COLUMN(2), LRAC_COLUMN(3);
+    __asm__ volatile(LRAC_COLUMN(0, 3) LRAC_COLUMN(1, 4) LRAC_COLUMN(2, 5) LRAC_COLUMN(3, 6)
+                     : "+w"(sum.val[0]), "+w"(sum.val[1])
+                     : "x"(x), "w"(weights.column[0]), "w"(weights.column[1]), "w"(weights.column[2]),
+                       "w"(weights.column[3])
+                     : "memory");
     return sum;
 }

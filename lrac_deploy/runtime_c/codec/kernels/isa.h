@@ -88,11 +88,13 @@ LRAC_INLINE int lrac_divisor(int total, int most)
 #include "../isa/dotprod.h"
 #elif defined(__aarch64__) && defined(__ARM_NEON)
 #include "../isa/neon.h"
+#elif !defined(__GNUC__) || defined(__ARM_BIG_ENDIAN) /* The rest use inline assembly. */
+#include "../isa/portable.h"
 #elif defined(__ARM_NEON)
 #include "../isa/neon32.h"
-#elif defined(__GNUC__) && defined(__ARM_FEATURE_MVE)
+#elif defined(__ARM_FEATURE_MVE)
 #include "../isa/helium.h"
-#elif defined(__GNUC__) && defined(__ARM_FEATURE_SIMD32) && defined(__thumb2__)
+#elif defined(__ARM_FEATURE_SIMD32) && defined(__thumb2__)
 #include "../isa/dsp.h"
 #else
 #include "../isa/portable.h"
