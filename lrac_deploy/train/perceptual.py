@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from lrac_deploy.train.spectra import mel_filters, power, spectrum
 
-WEIGHTS = {"waveform": 3.0, "magnitude": 1.0, "envelope": 0.8, "disturbance": 2.5}
-WAVEFORM_HERTZ = 3000  # Higher up, there are too few bits for the phase, and asking for it muffles.
+WEIGHTS = {"phase": 5.0, "magnitude": 2.0, "envelope": 0.6, "disturbance": 2.5}
+WAVEFORM_HERTZ = 3000  # Higher up, there are too few bits for the phase.
 LOUDNESS_EXPONENT = 0.23  # Zwicker's law
 SPEECH_DB = 90  # The listening level, above the threshold of hearing.
 
@@ -102,12 +102,12 @@ class PerceptualLoss(nn.Module):
         spectra = self.fine(output), self.fine(target)
         powers = [power(x) + 1e-10 for x in spectra]
         roots = [x.sqrt().sqrt() for x in powers]
-        # The squared distance between the complex spectra, once each magnitude is its square root.
-        agreement = (spectra[0] * (spectra[1].conj() / roots[1])).real / roots[0]
-        waveform = roots[0].square() + roots[1].square() - 2 * agreement
+        cosine = (spectra[0] * spectra[1].conj()).real * (powers[0] * powers[1]).rsqrt()
+        # Were the weight differentiable, the codec would muffle whatever it cannot keep in phase.
+        phase = (roots[0].detach() * roots[1]) * (1 - cosine)
         brief = power(self.brief(output)), power(self.brief(target))
         terms = {
-            "waveform": (waveform @ self.low_pass).mean(),
+            "phase": (phase @ self.low_pass).mean(),
             "magnitude": (roots[0] - roots[1]).square().sum(-1).mean(),
             "envelope": self.fine.envelope_distance(*powers) + self.brief.envelope_distance(*brief),
             "disturbance": self.disturbance(*powers),

@@ -35,15 +35,16 @@ def _listed(source: Path, kind: Kind) -> Iterator[str]:
         try:
             for number, line in enumerate(map(str.strip, lines), 1):
                 if line and not line.startswith("#"):
-                    entry = _parse(line, f"{source}, line {number}")
+                    entry = _parse(line, source, number)
                     if entry.media_kind in (kind, None):
                         yield entry.audio_path
         except UnicodeDecodeError as error:
             raise InputError(f"{source} is neither audio nor a list in UTF-8") from error
 
 
-def _parse(line: str, place: str) -> _Entry:
-    if line.startswith(("{", "[")):
+def _parse(line: str, source: Path, number: int) -> _Entry:
+    place = f"{source}, line {number}"
+    if source.suffix.lower() in (".json", ".jsonl") or line.startswith("{"):
         try:
             return _Entry.model_validate_json(line)
         except ValidationError as error:
