@@ -23,7 +23,7 @@ def row(bundle: Bundle, graph: Graph) -> list[str]:
         log = subprocess.run(command, check=True, capture_output=True, text=True).stdout
         (summary,) = csv.DictReader(next(Path(folder).glob("*.csv")).read_text().splitlines())
     counts = {side: int(count) for side, count in re.findall(r"(CPU|NPU) operators = (\d+)", log)}
-    on_cpu = [op for op in graph.ops if isinstance(op, Search) or re.search(f"CPU: .* {op.name}/conv", log)]
+    on_cpu = [op for op in graph.ops if isinstance(op, Search) or re.search(f"CPU: .* {op.name}/conv_", log)]
     return [
         f"Track {bundle.model.config.track} `{bundle.manifest.precision}` {graph.name}",
         f"{counts['NPU']} of {sum(counts.values())}",

@@ -107,16 +107,16 @@ def main() -> None:
     parser.add_argument("audio", type=Path)
     parser.add_argument("--dbfs", type=float, default=-26)
     parser.add_argument("--rows", nargs="+", default=[""], help="only the rows whose names start so")
+    parser.add_argument("--tracks", nargs="+", default=["track1", "track2"])
+    parser.add_argument("--every", type=int, default=1, help="take only every so many clips")
     arguments = parser.parse_args()
+    files = find_audio(arguments.audio)[:: arguments.every]
     print("| Model | Export | 6 kbps | 1 kbps |\n|---|---|---|---|")
-    for track in "track1", "track2":
+    for track in arguments.tracks:
         source = arguments.models / track
         model = load_model(config=source / "config.yaml", checkpoint=source / "checkpoint.pth")
         codec = deployed(model)
-        clips = [
-            at_level(read_audio(file, codec.sample_rate), arguments.dbfs)
-            for file in find_audio(arguments.audio)
-        ]
+        clips = [at_level(read_audio(file, codec.sample_rate), arguments.dbfs) for file in files]
         for name, build in candidates(model, codec):
             if name.startswith(tuple(arguments.rows)):
                 with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
