@@ -24,7 +24,7 @@ from lrac_deploy.export.c.sources import write_c
 from lrac_deploy.export.tflite import write_tflite
 from lrac_deploy.graph.lower import deployed
 from lrac_deploy.model.model import Model, load_model
-from lrac_deploy.quantize import calibrate, ranges, rounding
+from lrac_deploy.quantize import ranges, rounding
 from lrac_deploy.quantize.calibrate import calibration_clips, quantize
 from lrac_deploy.quantize.integer import to_integer
 
@@ -32,12 +32,12 @@ RATE = 24000
 CONDITIONS = "-26 dBFS", "-46 dBFS", "-16 dBFS", "noisy", "reverberant"
 ABLATIONS = {
     "Everything": {},
-    "One range for each tensor": {(ranges, "INDEPENDENCE"): {"encoder": 0, "decoder": 0}},
+    "One range for each tensor": {(ranges, "INDEPENDENCE"): 0},
     "Ranges that hold every spike": {(ranges, "DEEPEST_CUT"): 1},
     "Rounding to nearest": {(rounding, "DAMPING"): 1e6},
     "No refit": {(rounding, "FIT_DAMPING"): 1e6},
     "One scale tried": {(rounding, "MAX_SCALES"): 1},
-    "Quiet moments not favoured": {(rounding, "QUIET"): 1e6, (calibrate, "FAINT"): 1e3},
+    "Quiet moments not favoured": {(rounding, "QUIET"): 1e6},
 }
 
 
@@ -109,7 +109,7 @@ def main() -> None:
     parser.add_argument("--track", type=int)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--calibration", type=Path)
-    parser.add_argument("--conditions", type=int, default=len(CONDITIONS), help="only the first so many")
+    parser.add_argument("--conditions", type=int, nargs="+", help="only these, counted from 0")
     parser.add_argument("--ablation", action="store_true", help="on the validation split")
     args = parser.parse_args()
     logging.disable(logging.WARNING)
@@ -132,7 +132,7 @@ def main() -> None:
             return
 
         integer = integer_backend(model, args.calibration, Path(scratch))
-        for condition in CONDITIONS[: args.conditions]:
+        for condition in [CONDITIONS[index] for index in args.conditions or range(len(CONDITIONS))]:
             pairs = in_condition(args.audio, "test", condition)
             clips = [samples for samples, _ in pairs]
             runs = round_trips(exact, clips)

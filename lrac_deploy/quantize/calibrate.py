@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 from tqdm import tqdm
 
 from lrac_deploy.graph.interpreter import Stream
@@ -16,8 +15,6 @@ from lrac_deploy.quantize.signals import SPEECH_SECONDS, calibration_clips, loud
 
 __all__ = ["calibration_clips", "quantize"]
 
-FAINT = 3e-3  # About -50 dBFS: no error counts for more by being in a quieter moment than this.
-
 
 def quantize(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECONDS) -> Quantization:
     """int8 weights and int16 activations for the deployed graph, from `seconds` of varied speech."""
@@ -26,7 +23,6 @@ def quantize(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECO
     gains = {name: reach / reach.max() for name, reach in ranges.items() if np.ptp(reach)}
     convs: dict[str, RoundedConv] = {}
     values = typical(codec, clips, seconds)[:, None]
-    energies = np.square(values).reshape(-1, codec.frame_samples).mean(axis=1)
     total = sum(len(graph.ops) for graph in codec.graphs)
     with tqdm(desc="Calibrating", total=total, leave=False, disable=None) as progress:
         for graph in codec.graphs:
@@ -35,10 +31,7 @@ def quantize(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECO
             for op in graph.ops:
                 exact[op.name], x = _run(op, exact), rounded[op.input.name]
                 if isinstance(op, Conv):
-                    emphasis = _audibility(op, energies) if graph is codec.decoder else None
-                    convs[op.name], twin = _rounded(
-                        op, Statistics.of(op, x, exact[op.name], emphasis), ranges
-                    )
+                    convs[op.name], twin = _rounded(op, Statistics.of(op, x, exact[op.name]), ranges)
                     rounded[op.name] = _run(twin, rounded)
                 else:
                     rounded[op.name] = exact[op.name] if isinstance(op, Search) else _run(op, rounded)
@@ -49,12 +42,6 @@ def quantize(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECO
             if graph is codec.encoder:
                 values = _at_mixed_rates(exact[graph.output.name])
     return Quantization(convs, scales, gains)
-
-
-def _audibility(op: Conv, energies: np.ndarray) -> np.ndarray:
-    """How much an error counts at each step: it is heard against the sound around it."""
-    loudness = np.sqrt(uniform_filter1d(energies, 3).clip(min=0))
-    return np.roll(np.repeat((loudness + FAINT) ** -2.0, op.output.steps), op.output.delay)
 
 
 def _rounded(op: Conv, statistics: Statistics, ranges: dict[str, np.ndarray]) -> tuple[RoundedConv, Conv]:

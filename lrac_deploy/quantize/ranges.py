@@ -13,8 +13,7 @@ from lrac_deploy.quantize.elu import FLAT_BELOW, elu_ranges
 HEADROOM = 1.1
 SPIKES = 3e-3
 DEEPEST_CUT = 3
-# How far each channel's range follows its own size. The more they differ, the coarser the next weights.
-INDEPENDENCE = {"encoder": 0.65, "decoder": 0.3}
+INDEPENDENCE = 0.65  # Of the channels. The next layer's weights are coarser the more their ranges differ.
 SMALLEST_RANGE = 2**-10
 LARGEST_STEP_UP = (
     32  # Output steps for one input step; requantizing allows 63, and rounding needs some slack.
@@ -63,7 +62,7 @@ def channel_ranges(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
                 step_up = (np.abs(source.weight) * ranges[source.input.name]).max(axis=(1, 2))
                 needs.append(step_up.reshape(-1, width) / LARGEST_STEP_UP)
             need = np.concatenate(needs).max(axis=0).clip(min=SMALLEST_RANGE)
-            need = need.max() * (need / need.max()) ** INDEPENDENCE[graph.name]
+            need = need.max() * (need / need.max()) ** INDEPENDENCE
             readers = [op for tensor in tensors for op in graph.readers(tensor)]
             if isinstance(source, Lookup) or any(isinstance(op, Search) for op in readers):
                 need = np.full(width, need.max())

@@ -31,21 +31,14 @@ class Statistics:
     error_covariance: np.ndarray  # [taps * inputs, outputs]
 
     @classmethod
-    def of(
-        cls, op: Conv, x: np.ndarray, wanted: np.ndarray, emphasis: np.ndarray | None = None
-    ) -> "Statistics":
-        """`x` is the input that the layer will get, and `wanted` the float model's output.
-
-        `emphasis` weighs each step. By default the small windows count most, since codewords crowd there.
-        """
+    def of(cls, op: Conv, x: np.ndarray, wanted: np.ndarray) -> "Statistics":
+        """`x` is the input that the layer will get, and `wanted` the float model's output."""
         chosen = slice(None, None, len(wanted) // MAX_ROWS * 2 + 1)
         rows = np.array(windows(op, with_history(op, x))[chosen]).reshape(-1, op.weight[0].size)
         error = wanted[chosen] - rows @ op.weight.reshape(len(op.weight), -1).T - op.bias
-        if emphasis is None:
-            size = np.linalg.norm(rows - np.median(rows[:: len(rows) // 256 + 1], axis=0), axis=1)
-            share = 1 / (size + QUIET * size.mean() + 1e-20)
-        else:
-            share = emphasis[chosen]
+        # Quiet moments count for more than their energy: codewords crowd there, and the ear listens closely.
+        size = np.linalg.norm(rows - np.median(rows[:: len(rows) // 256 + 1], axis=0), axis=1)
+        share = 1 / (size + QUIET * size.mean() + 1e-20)
         share = (share / share.sum()).astype(np.float32)
         mean, error_mean = (share @ values.astype(np.float64) for values in (rows, error))
         rows -= mean.astype(np.float32)
