@@ -28,6 +28,8 @@ def logged_in(home, program="sh"):
     login = ["setsid", "--ctty", *program.split(), "-i"]
     with subprocess.Popen(login, env=environment, cwd=home, **streams) as process:
         try:
+            while b"# " not in os.read(master, 4096):  # Until its prompt, Ctrl-C would end it.
+                pass
             yield master
         finally:
             process.kill()
