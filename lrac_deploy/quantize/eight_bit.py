@@ -65,7 +65,7 @@ def _sampled(graph: Graph, values: np.ndarray) -> dict[str, np.ndarray]:
     found: dict[str, list[np.ndarray]] = {}
     for start in range(0, len(values), size):
         for name, value in stream.trace(values[start : start + size]).items():
-            found.setdefault(name, []).append(rng.choice(value.ravel(), SAMPLED_VALUES))
+            found.setdefault(name, []).append(rng.choice(value.ravel(), min(value.size, SAMPLED_VALUES)))
     return {name: np.concatenate(pieces) for name, pieces in found.items()}
 
 
@@ -122,7 +122,7 @@ def _round_conv(
     """The convolution from copies to copies, and its output."""
     x = into.averaged(x)
     least_scale = (np.abs(op.bias) + out_of.scale * STEPS) * 2.0**-24 / into.scale  # The bias has 32 bits.
-    conv = round_conv(op, Statistics.of(op, x, wanted), least_scale)
+    conv = round_conv(op, Statistics.of(op, x, wanted, np.ones(len(wanted))), least_scale)
     y = _run(replace(op, weight=conv.real_weight, bias=conv.bias), {op.input.name: x})
     widened = RoundedConv(
         conv.weight.repeat(out_of.copies, axis=0).repeat(into.copies, axis=2),

@@ -71,7 +71,8 @@ def random_case(seed, precision):
     """What the writers take. Beside such large biases, a sensitive codebook is finer than 8 bits."""
     model = random_model(seed) if precision == "w8a8" else sensitive(random_model(seed))
     codec = deployed(model)
-    seconds = max(0.75, 500 * codec.frame_samples / codec.sample_rate)
+    # Three pieces or more, as one has a single level and colour.
+    seconds = max(2.25, 500 * codec.frame_samples / codec.sample_rate)
     return model, codec, quantized(codec, precision, [noise(24000)], seconds)
 
 

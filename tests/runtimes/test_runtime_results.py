@@ -19,7 +19,7 @@ from exports import (
 from models import noise, random_model
 
 from lrac_deploy.audio import to_float
-from lrac_deploy.backends.reference import FloatBackend
+from lrac_deploy.backends.reference import FloatBackend, IntegerBackend
 from lrac_deploy.backends.tflite import TfliteRunner
 from lrac_deploy.bench.peers import time_onnx, time_tflite
 from lrac_deploy.errors import InputError
@@ -30,9 +30,10 @@ from lrac_deploy.graph.interpreter import activate
 from lrac_deploy.graph.ir import ABSENT
 from lrac_deploy.graph.lower import deployed
 from lrac_deploy.model.architecture import Activation
+from lrac_deploy.quantize.integer import to_integer
 
-# The least share of codes kept, and the least SNR of a decoder given the float model's codes.
-PARITY = {"float32": (0.99, 90), "w8a16": (0.9, 30), "w8a8": (0.6, 15)}
+# The least share of codes kept, and the least SNR of a decoder against its reference, given the same codes.
+PARITY = {"float32": (0.99, 90), "w8a16": (0.9, 45), "w8a8": (0.6, 15)}
 
 
 def test_float_exports_equal_espnet_from_the_first_sample(tmp_path, reference):
@@ -58,6 +59,8 @@ def check_parity(folder, model, codec, quantization, precision):
     varied = np.random.default_rng(0).integers(model.config.bins, size=codes.shape)
     sent = np.where(np.arange(codec.stages) <= np.arange(len(codes))[:, None] % 5 - 1, varied, ABSENT)
     sent = sent if precision == "float32" else np.where(sent == ABSENT, ABSENT, codes)
+    if precision == "w8a16":  # The same rounded weights, as the C runs them. It would conceal lost frames.
+        exact, sent[:, 0] = IntegerBackend(to_integer(codec, quantization)), codes[:, 0]
     wanted = exact.decoder()(sent).clip(-1, 1)
     least_kept, least_snr = PARITY[precision]
     for name in RUNTIMES:
