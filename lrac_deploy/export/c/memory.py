@@ -23,7 +23,7 @@ class Claim(NamedTuple):
 
 
 def place(buffers: list[Buffer]) -> int:
-    """Sets each buffer's offset, as high as it fits, and returns the arena's length."""
+    """Sets each buffer's offset to the highest multiple of 8 that fits, and returns the arena's length."""
     claims: list[Claim] = []
     for buffer in sorted(buffers, key=lambda buffer: not buffer.history):
         own = _claims(buffer)
@@ -34,10 +34,10 @@ def place(buffers: list[Buffer]) -> int:
             for other in claims
             if mine.start <= other.end and other.start <= mine.end
         ]
-        buffer.offset = -max(claim.high for claim in own)
+        buffer.offset = -padded(max(claim.high for claim in own))
         for below, above in sorted(barred, key=lambda span: -span[1]):
             if below < buffer.offset < above:
-                buffer.offset = below
+                buffer.offset = -padded(-below)
         claims += [c._replace(low=c.low + buffer.offset, high=c.high + buffer.offset) for c in own]
     length = -min(buffer.offset for buffer in buffers)
     for buffer in buffers:

@@ -44,14 +44,6 @@ LRAC_INLINE lrac_operand lrac_load_operand(const int16_t *x, int part)
 #endif
 }
 
-/* LDRD faults between words. */
-#define LRAC_IS_MISALIGNED(x) ((uintptr_t)(x) & 2)
-
-LRAC_INLINE lrac_operand lrac_load_misaligned(const int16_t *x, int part)
-{
-    return (lrac_operand){((const lrac_pair *)x)[2 * part], ((const lrac_pair *)x)[2 * part + 1]};
-}
-
 LRAC_INLINE lrac_sum lrac_accumulate(lrac_sum sum, lrac_weights weights, lrac_operand x)
 {
     __asm__ volatile("smlad %0, %1, %2, %0\n smlad %0, %3, %4, %0"

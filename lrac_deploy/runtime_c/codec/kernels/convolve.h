@@ -12,11 +12,6 @@ typedef struct {
     const int32_t *bias;
 } lrac_conv;
 
-LRAC_INLINE const int8_t *lrac_first_block(const lrac_conv *conv, int channel)
-{
-    return conv->weights + channel / 8 * 8 * conv->taps * conv->inputs + channel % 8 * 8;
-}
-
 LRAC_INLINE void lrac_convolve_tile(const lrac_conv *conv, int rows, int groups, int channel, const int16_t *x,
                                     int32_t *sums)
 {
@@ -26,7 +21,7 @@ LRAC_INLINE void lrac_convolve_tile(const lrac_conv *conv, int rows, int groups,
     const int blocks_at_once = lrac_divisor(blocks, LRAC_UNROLLED_BLOCKS);
     const int runs_at_once = lrac_divisor(runs, LRAC_UNROLLED_BLOCKS / blocks);
     const int group_size = LRAC_SUM_CHANNELS == 8 ? 8 * conv->taps * conv->inputs : 8;
-    const int8_t *block = lrac_first_block(conv, channel);
+    const int8_t *block = conv->weights + channel / 8 * 8 * conv->taps * conv->inputs + channel % 8 * 8;
     lrac_tile tile;
 
     lrac_start_tile(tile, rows, groups, conv->bias + channel);
@@ -48,26 +43,6 @@ LRAC_INLINE void lrac_convolve_tile(const lrac_conv *conv, int rows, int groups,
     lrac_store_tile(tile, rows, groups, sums + channel, conv->outputs);
 }
 
-#ifdef LRAC_IS_MISALIGNED
-/* One sum at a time, for an input at an odd place in the arena. */
-LRAC_FUNCTION void lrac_convolve_misaligned(const lrac_conv *conv, const int16_t *x, int32_t *sums)
-{
-    for (int step = 0; step < conv->steps; step++, x += conv->stride * conv->inputs) {
-        for (int channel = 0; channel < conv->outputs; channel++) {
-            const int8_t *block = lrac_first_block(conv, channel);
-            lrac_sum sum = lrac_start_sum(conv->bias + channel);
-            for (int tap = 0; tap < conv->taps; tap++) {
-                const int16_t *from = x + tap * conv->dilation * conv->inputs, *end = from + conv->inputs;
-                LRAC_ROLLED for (; from != end; from += 8, block += 64)
-                    LRAC_UNROLL for (int part = 0; part < LRAC_BLOCK_PARTS; part++)
-                        sum = lrac_accumulate(sum, lrac_load_weights(block, part), lrac_load_misaligned(from, part));
-            }
-            lrac_store_sum(sums++, sum);
-        }
-    }
-}
-#endif
-
 /* A size, up to `most`, for equal pieces that cover `total`: one that fits evenly, unless that would be small. */
 LRAC_INLINE int lrac_piece(int total, int most)
 {
@@ -84,12 +59,6 @@ LRAC_INLINE void lrac_convolve(const lrac_conv *conv, const int16_t *restrict x,
     const int width = groups * LRAC_SUM_CHANNELS, row_size = conv->stride * conv->inputs;
     const int last_rows = LRAC_SUM_CHANNELS == 1 ? conv->steps % rows : 0, steps = conv->steps - last_rows;
 
-#ifdef LRAC_IS_MISALIGNED
-    if (LRAC_IS_MISALIGNED(x)) {
-        lrac_convolve_misaligned(conv, x, sums);
-        return;
-    }
-#endif
     LRAC_ROLLED for (int channel = 0; channel < conv->outputs; channel += width) {
         const int lowest = conv->outputs % width ? LRAC_MIN(channel, conv->outputs - width) : channel;
         LRAC_ROLLED for (int step = 0; step < steps; step += rows) {

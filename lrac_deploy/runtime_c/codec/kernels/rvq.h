@@ -24,11 +24,6 @@ typedef struct {
     const int32_t *biases; /* One for each number of stages. */
 } lrac_lookup_tables;
 
-LRAC_INLINE int lrac_usable(int stages)
-{
-    return stages >= 1 && stages <= LRAC_MAX_STAGES && (LRAC_USABLE_STAGES >> (stages - 1) & 1);
-}
-
 LRAC_INLINE void lrac_fetch_codeword(int stage, int code, int16_t *codeword)
 {
     const int16_t *row = lrac_codebooks + (stage * LRAC_BINS + code / 16 * 16) * LRAC_DIM + code % 16 * 2;
