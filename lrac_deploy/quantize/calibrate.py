@@ -29,18 +29,18 @@ def quantize(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECO
             # Layer by layer, so that each is rounded knowing the errors of those before it.
             exact, rounded = {graph.input.name: values}, {graph.input.name: values}
             for op in graph.ops:
-                exact[op.name], x = _run(op, exact), rounded[op.input.name]
+                exact[op.name], x = run_whole(op, exact), rounded[op.input.name]
                 if isinstance(op, Conv):
                     convs[op.name], twin = _rounded(op, Statistics.of(op, x, exact[op.name]), ranges)
-                    rounded[op.name] = _run(twin, rounded)
+                    rounded[op.name] = run_whole(twin, rounded)
                 else:
-                    rounded[op.name] = exact[op.name] if isinstance(op, Search) else _run(op, rounded)
+                    rounded[op.name] = exact[op.name] if isinstance(op, Search) else run_whole(op, rounded)
                 for tensor in op.inputs:
                     if graph.readers(tensor)[-1] is op:
                         del exact[tensor.name], rounded[tensor.name]
                 progress.update()
             if graph is codec.encoder:
-                values = _at_mixed_rates(exact[graph.output.name])
+                values = at_mixed_rates(exact[graph.output.name])
     return Quantization(convs, scales, gains)
 
 
@@ -61,7 +61,7 @@ def _rescaled(op: Conv, into: np.ndarray, out_of: np.ndarray) -> Conv:
     return replace(op, weight=weight.astype(np.float32), bias=bias.astype(np.float32))
 
 
-def _run(op: Op, tensors: dict[str, np.ndarray]) -> np.ndarray:
+def run_whole(op: Op, tensors: dict[str, np.ndarray]) -> np.ndarray:
     """One operator over the whole stream, in pieces that stay in cache."""
     stream, x = Stream(Graph(op.name, (op,))), tensors[op.input.name]
     if isinstance(op, Add):
@@ -69,7 +69,7 @@ def _run(op: Op, tensors: dict[str, np.ndarray]) -> np.ndarray:
     return stream(x)
 
 
-def _at_mixed_rates(codes: np.ndarray) -> np.ndarray:
+def at_mixed_rates(codes: np.ndarray) -> np.ndarray:
     """Every third stretch of frames loses its later stages."""
     stretch, stages = np.arange(len(codes))[:, None] // 100, codes.shape[1]
     sent = np.where(stretch % 3 == 2, 1 + stretch // 3 % 2 * (stages // 2), stages)

@@ -11,9 +11,9 @@ import numpy as np
 
 from lrac_deploy.graph.interpreter import CHUNK_FRAMES, Stream
 from lrac_deploy.graph.ir import Add, Codec, Conv, Graph, Lookup, Op, Search, Tensor, Unfold
-from lrac_deploy.quantize.calibrate import _at_mixed_rates, _run
+from lrac_deploy.quantize.calibrate import at_mixed_rates, run_whole
 from lrac_deploy.quantize.quantization import Quantization, RoundedConv, dither
-from lrac_deploy.quantize.ranges import SMALLEST_RANGE, _is_elu, _tied
+from lrac_deploy.quantize.ranges import SMALLEST_RANGE, is_elu, tied
 from lrac_deploy.quantize.rounding import Statistics, round_conv
 from lrac_deploy.quantize.signals import typical
 
@@ -55,7 +55,7 @@ def quantize_eight_bit(
         convs |= graph_convs
         scales |= {name: grid.scale for name, grid in grids.items()}
         if graph is codec.encoder:
-            values = _at_mixed_rates(output)
+            values = at_mixed_rates(output)
     return Quantization(convs, scales, activation_bits=8)
 
 
@@ -73,11 +73,11 @@ def _grids(graph: Graph, sampled: dict[str, np.ndarray]) -> dict[str, _Grid]:
     """A skip path keeps one grid from end to end, so that its sums are exact."""
 
     def need(tensor: Tensor, kept: float) -> float:
-        floor = ELU_FLOOR if all(map(_is_elu, graph.readers(tensor))) else -np.inf
+        floor = ELU_FLOOR if all(map(is_elu, graph.readers(tensor))) else -np.inf
         return max(float(np.quantile(np.abs(sampled[tensor.name].clip(min=floor)), kept)), SMALLEST_RANGE)
 
     grids = {} if isinstance(graph.ops[0], Lookup) else {graph.input.name: _Grid(1 / STEPS, PCM_COPIES)}
-    for source, tensors in _tied(graph).items():
+    for source, tensors in tied(graph).items():
         readers = [op for tensor in tensors for op in graph.readers(tensor)]
         at_quantizer = isinstance(source, Lookup) or any(isinstance(op, Search) for op in readers)
         reach, copies = max(need(tensor, 1 if at_quantizer else KEPT) for tensor in tensors), 1
@@ -97,7 +97,7 @@ def _round_layers(
     if grid := grids.get(graph.input.name):
         rounded[graph.input.name] = grid.rounded(values + dither(grid.copies) * grid.scale)
     for op in graph.ops:
-        exact[op.name] = _run(op, exact)
+        exact[op.name] = run_whole(op, exact)
         if isinstance(op, Search):
             break
         x, grid = rounded[op.input.name], grids[op.name]
@@ -108,7 +108,7 @@ def _round_layers(
         elif isinstance(op, Unfold):
             y = x.reshape(-1, op.output.channels * grid.copies)
         else:
-            y = _run(op, rounded)
+            y = run_whole(op, rounded)
         rounded[op.name] = grid.rounded(y)
         for tensor in op.inputs:
             if graph.readers(tensor)[-1] is op:
@@ -122,8 +122,8 @@ def _round_conv(
     """The convolution from copies to copies, and its output."""
     x = into.averaged(x)
     least_scale = (np.abs(op.bias) + out_of.scale * STEPS) * 2.0**-24 / into.scale  # The bias has 32 bits.
-    conv = round_conv(op, Statistics.of(op, x, wanted, np.ones(len(wanted))), least_scale)
-    y = _run(replace(op, weight=conv.real_weight, bias=conv.bias), {op.input.name: x})
+    conv = round_conv(op, Statistics.of(op, x, wanted, favour_quiet=False), least_scale)
+    y = run_whole(replace(op, weight=conv.real_weight, bias=conv.bias), {op.input.name: x})
     widened = RoundedConv(
         conv.weight.repeat(out_of.copies, axis=0).repeat(into.copies, axis=2),
         conv.scale.repeat(out_of.copies) / into.copies,
@@ -136,5 +136,5 @@ def _offsets(graph: Graph, op: Op, grid: _Grid) -> np.ndarray:
     """An ELU's table rounds once more. Copies that also lie whole steps apart meet different errors in it."""
     readers = graph.readers(op.output)
     readers += [later for op in readers if isinstance(op, Unfold) for later in graph.readers(op.output)]
-    spread = grid.copies + 1 if grid.copies <= SKIP_COPIES and any(map(_is_elu, readers)) else 1
+    spread = grid.copies + 1 if grid.copies <= SKIP_COPIES and any(map(is_elu, readers)) else 1
     return dither(grid.copies) * spread * grid.scale

@@ -100,10 +100,8 @@ def integer_elu(op: Activate, ranges: np.ndarray) -> NarrowElu | WideElu:
     shapes = np.linspace(0.7, 0.95, 1000)
     shape = np.interp(_reach(ranges, alpha) / stretch, _per_stretch(shapes), shapes)
     root = stretch * 4 * (1 + shape) / ranges
-    root, level = (np.rint(value * ONE).clip(max=INT16_MAX) for value in (root, root**2 / shape))
-    return WideElu(
-        op.input, op.output, *(part.astype(np.int32) for part in (stretch, root, level)), alpha > 1
-    )
+    root, level = np.rint(np.array([root, root**2 / shape]) * ONE).clip(max=INT16_MAX).astype(np.int32)
+    return WideElu(op.input, op.output, stretch.astype(np.int32), root, level, steep=alpha > 1)
 
 
 # The exponent's scale needs `range * root = stretch * 4 * (1 + shape)`. The result's needs

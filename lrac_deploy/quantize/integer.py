@@ -60,7 +60,7 @@ class IntLookup(Lookup):
 
 
 def to_integer(codec: Codec, quantization: Quantization) -> Codec:
-    return replace(codec, **{graph.name: _graph(graph, quantization) for graph in codec.graphs})
+    return Codec(_graph(codec.encoder, quantization), _graph(codec.decoder, quantization), codec.sample_rate)
 
 
 def largest_sum(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:

@@ -55,7 +55,7 @@ def channel_ranges(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
     found = extremes(codec, samples)
     ranges = {codec.encoder.input.name: np.ones(1)}
     for graph in codec.graphs:
-        for source, tensors in _tied(graph).items():
+        for source, tensors in tied(graph).items():
             width = min(tensor.channels for tensor in tensors)
             needs = [_need(graph, tensor, found[tensor.name]).reshape(-1, width) for tensor in tensors]
             if isinstance(source, Conv):
@@ -66,13 +66,13 @@ def channel_ranges(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
             readers = [op for tensor in tensors for op in graph.readers(tensor)]
             if isinstance(source, Lookup) or any(isinstance(op, Search) for op in readers):
                 need = np.full(width, need.max())
-            if alphas := [op.function.alpha for op in readers if _is_elu(op)]:
+            if alphas := [op.function.alpha for op in readers if isinstance(op, Activate) and is_elu(op)]:
                 need = elu_ranges(need, alphas[0])
             ranges |= {tensor.name: np.resize(need, tensor.channels) for tensor in tensors}
     return ranges
 
 
-def _tied(graph: Graph) -> dict[Op, list[Tensor]]:
+def tied(graph: Graph) -> dict[Op, list[Tensor]]:
     """Tensors that share their ranges, by the first operator to write one. Only these two kinds rescale."""
     groups: dict[Op, list[Tensor]] = {}
     for op in graph.ops:
@@ -84,12 +84,12 @@ def _tied(graph: Graph) -> dict[Op, list[Tensor]]:
     return groups
 
 
-def _is_elu(op: Op) -> bool:
+def is_elu(op: Op) -> bool:
     return isinstance(op, Activate) and op.function.kind == "elu"
 
 
 def only_feeds_elus(graph: Graph, tensor: Tensor) -> bool:
-    return {*map(_is_elu, graph.readers(tensor))} == {True}
+    return {*map(is_elu, graph.readers(tensor))} == {True}
 
 
 def _need(graph: Graph, tensor: Tensor, found: np.ndarray) -> np.ndarray:

@@ -31,14 +31,14 @@ class Statistics:
     error_covariance: np.ndarray  # [taps * inputs, outputs]
 
     @classmethod
-    def of(cls, op: Conv, x: np.ndarray, wanted: np.ndarray) -> "Statistics":
+    def of(cls, op: Conv, x: np.ndarray, wanted: np.ndarray, favour_quiet: bool = True) -> "Statistics":
         """`x` is the input that the layer will get, and `wanted` the float model's output."""
         chosen = slice(None, None, len(wanted) // MAX_ROWS * 2 + 1)
         rows = np.array(windows(op, with_history(op, x))[chosen]).reshape(-1, op.weight[0].size)
         error = wanted[chosen] - rows @ op.weight.reshape(len(op.weight), -1).T - op.bias
         # Quiet moments count for more than their energy: codewords crowd there, and the ear listens closely.
         size = np.linalg.norm(rows - np.median(rows[:: len(rows) // 256 + 1], axis=0), axis=1)
-        share = 1 / (size + QUIET * size.mean() + 1e-20)
+        share = 1 / (size + QUIET * size.mean() + 1e-20) if favour_quiet else np.ones(len(rows))
         share = (share / share.sum()).astype(np.float32)
         mean, error_mean = (share @ values.astype(np.float64) for values in (rows, error))
         rows -= mean.astype(np.float32)
