@@ -31,7 +31,7 @@ Timer = Callable[[np.ndarray], dict[str, np.ndarray]]
 
 
 def bench(bundle: Bundle, audio: Path | None = None, int8_peers: bool = False) -> dict[str, Any]:
-    """Microseconds a frame on one thread. `int8_peers` adds w8a8 files, which takes a calibration."""
+    """Microseconds a frame on one thread. `int8_peers` adds plain int8 files, which takes a calibration."""
     samples = Clips(audio, bundle.codec.sample_rate).excerpt(FRAMES * bundle.codec.frame_samples)
     with tempfile.TemporaryDirectory() as scratch:
         results: dict[str, Any] = {"microseconds": _race(_timers(bundle, Path(scratch), int8_peers), samples)}
@@ -57,7 +57,10 @@ def _timers(bundle: Bundle, scratch: Path, int8_peers: bool) -> dict[str, Timer]
     if int8_peers:
         from lrac_deploy.quantize.eight_bit import quantize_eight_bit
 
-        peers["w8a8"] = quantize_eight_bit(codec, calibration_clips(None, codec.sample_rate))
+        # As fast as 8 bits get, though they ruin the audio.
+        peers["plain int8"] = quantize_eight_bit(
+            codec, calibration_clips(None, codec.sample_rate), copies=False
+        )
     for name, (runtime, write, time) in RUNTIMES.items():
         for precision, quantization in peers.items():
             (folder := scratch / f"{name}-{precision}").mkdir()

@@ -10,7 +10,9 @@ from lrac_deploy.cli.options import BUNDLE_HELP, new_table, show
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("bundle", nargs="?", type=Path, help=BUNDLE_HELP)
     parser.add_argument("--audio", type=Path, metavar="PATH", help="by default packaged clips")
-    parser.add_argument("--int8-peers", action="store_true", help="also time the runtimes at w8a8")
+    parser.add_argument(
+        "--int8-peers", action="store_true", help="also time plain int8, which ruins the audio"
+    )
     parser.add_argument("--layers", action="store_true", help="also print each layer's time")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every figure here")
 
@@ -36,7 +38,7 @@ def run(args: Namespace) -> int:
         table.add_row(name, *(f"{value:.1f}" for value in row.values()))
     show(table)
     if "speedup" in results:
-        show(f"The C runs at {results['speedup']:.2f} times the speed of the fastest other.")
+        show(f"The C runs at {results['speedup']:.2f} times the speed of the fastest other in this table.")
     if counted:
         figure = "{median:,} instructions a frame, {worst:,} at worst (emulated; not cycles)"
         text = figure.format(**counted) if "median" in counted else f"not measured: {counted['not_measured']}"

@@ -30,7 +30,10 @@ def check_interface(side, inputs, outputs, facts, precision):
     assert outputs[1:] == [f"next_{name}" for name in inputs[1:]]
     assert all(name.startswith("state_") for name in inputs[1:]) and len(inputs[1:]) <= 6
     wanted = {"sample_rate": "24000", "frame_samples": "240", "delay_samples": "480", "precision": precision}
-    wanted |= {"stages_by_kbps": "1:1,6:6", "model_fingerprint": track1_case(precision)[0].fingerprint}
+    model = track1_case(precision)[0]
+    rates = ",".join(f"{kbps:g}:{stages}" for kbps, stages in model.config.rates.items())
+    assert rates.startswith("1:1,") and rates.endswith(",6:6")
+    wanted |= {"stages_by_kbps": rates, "model_fingerprint": model.fingerprint}
     assert wanted.items() <= facts.items()
 
 
