@@ -10,7 +10,6 @@
 #define LRAC_TILE_ROWS 5
 #define LRAC_TILE_GROUPS(rows) (6 / ((rows) + 1))
 #define LRAC_UNROLLED_BLOCKS 10
-#define LRAC_OPERAND_ZEROS {0, 0, 0, 0, -0x7F80, -0x7F80, -0x7F80, -0x7F80}
 #define LRAC_BIAS(bias, weight_sum) bias + 128 * weight_sum
 
 typedef int8x16_t lrac_operand;

@@ -8,14 +8,14 @@ typedef struct {
     int32_t offset, length, frame_length, is_operand;
 } lrac_history;
 
+/* An operand in a form of its own is always whole vectors. */
 LRAC_FUNCTION void lrac_clear(int16_t *values, int count, int is_operand)
 {
-    static const int16_t zeros[2][8] = {{0}, LRAC_OPERAND_ZEROS};
     int i = 0;
-    for (; i + LRAC_LANES <= count && is_operand; i += LRAC_LANES)
+    for (; is_operand && i <= count - LRAC_LANES; i += LRAC_LANES)
         lrac_store_operand(values + i, lrac_splat(0));
     for (; i < count; i++)
-        values[i] = zeros[is_operand][i & 7];
+        values[i] = 0;
 }
 
 /* The two may overlap if `to` is the lower. */

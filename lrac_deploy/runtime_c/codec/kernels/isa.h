@@ -101,8 +101,7 @@ LRAC_INLINE int lrac_divisor(int total, int most)
 #endif
 
 /* An instruction set may keep a convolution's input, its operand, in a form of its own. By default it is plain. */
-#ifndef LRAC_OPERAND_ZEROS
-#define LRAC_OPERAND_ZEROS {0}
+#ifndef LRAC_BIAS
 #define LRAC_BIAS(bias, weight_sum) bias
 #define lrac_store_operand lrac_store
 #endif
