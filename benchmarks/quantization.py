@@ -37,7 +37,6 @@ ABLATIONS = {
     "Rounding to nearest": {(rounding, "DAMPING"): 1e6},
     "No refit": {(rounding, "FIT_DAMPING"): 1e6},
     "One scale tried": {(rounding, "MAX_SCALES"): 1},
-    "Quiet moments not favoured": {(rounding, "QUIET"): 1e6},
 }
 
 

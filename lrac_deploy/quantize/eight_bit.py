@@ -122,7 +122,7 @@ def _round_conv(
     """The convolution from copies to copies, and its output."""
     x = into.averaged(x)
     least_scale = (np.abs(op.bias) + out_of.scale * STEPS) * 2.0**-24 / into.scale  # The bias has 32 bits.
-    conv = round_conv(op, Statistics.of(op, x, wanted, favour_quiet=False), least_scale)
+    conv = round_conv(op, Statistics.of(op, x, wanted), least_scale)
     y = run_whole(replace(op, weight=conv.real_weight, bias=conv.bias), {op.input.name: x})
     widened = RoundedConv(
         conv.weight.repeat(out_of.copies, axis=0).repeat(into.copies, axis=2),

@@ -18,7 +18,6 @@ MAX_ROWS = 60_000
 SEARCH_BUDGET = 1 << 28  # Multiply-accumulates spent on trying scales.
 MAX_SCALES = 1024
 BLOCK = 32
-QUIET = 0.1  # Of the mean size of a window: nothing counts for more by being quieter than this.
 
 
 @dataclass(frozen=True)
@@ -31,23 +30,20 @@ class Statistics:
     error_covariance: np.ndarray  # [taps * inputs, outputs]
 
     @classmethod
-    def of(cls, op: Conv, x: np.ndarray, wanted: np.ndarray, favour_quiet: bool = True) -> "Statistics":
+    def of(cls, op: Conv, x: np.ndarray, wanted: np.ndarray) -> "Statistics":
         """`x` is the input that the layer will get, and `wanted` the float model's output."""
         chosen = slice(None, None, len(wanted) // MAX_ROWS * 2 + 1)
         rows = np.array(windows(op, with_history(op, x))[chosen]).reshape(-1, op.weight[0].size)
         error = wanted[chosen] - rows @ op.weight.reshape(len(op.weight), -1).T - op.bias
-        # Quiet moments count for more than their energy: codewords crowd there, and the ear listens closely.
-        size = np.linalg.norm(rows - np.median(rows[:: len(rows) // 256 + 1], axis=0), axis=1)
-        share = 1 / (size + QUIET * size.mean() + 1e-20) if favour_quiet else np.ones(len(rows))
-        share = (share / share.sum()).astype(np.float32)
-        mean, error_mean = (share @ values.astype(np.float64) for values in (rows, error))
+        mean = rows.mean(axis=0, dtype=np.float64)
         rows -= mean.astype(np.float32)
-        rows *= np.sqrt(share)[:, None]
         # Long sums in float32 drift far enough to make the matrix indefinite.
         covariance = sum(
             (piece.T @ piece for piece in np.array_split(rows, len(rows) // 1024 + 1)), np.zeros(1)
         )
-        return cls(mean, covariance, error_mean, rows.T @ (error * np.sqrt(share)[:, None]))
+        return cls(
+            mean, covariance / len(rows), error.mean(axis=0, dtype=np.float64), rows.T @ error / len(rows)
+        )
 
     def over(self, into: np.ndarray, out_of: np.ndarray) -> "Statistics":
         """The same, with the input's and the output's channels divided by these gains."""
