@@ -79,7 +79,7 @@ class FastRecipe(Recipe):
         stages[draws < LOWEST_RATE_SHARE], stages[draws > 1 - HIGHEST_RATE_SHARE] = 1, count
         counts = torch.tensor(stages, device=batch.inputs.device)
         if quantizer.bypassed and moment.step < NOISE_STEPS:
-            # On speech alone, the codec settles for the waveform below 1 kHz and the envelope above.
+            # Speech is too weak above 1 kHz for the codec to learn its waveform there quickly.
             noise = _low_noise(self.generator.config.sampling_rate).to(counts.device)
             output, quantized = self.parallel(noise, torch.full_like(counts[:1], count))
             terms = {"noise": 100 * (output - noise).square().mean() / noise.square().mean()}
