@@ -10,4 +10,5 @@ pip install --quiet torch==2.13.0 --editable '.[dev]'
 ruff check
 ruff format --check
 mypy
-pytest --numprocesses auto "$@"
+# The tests already run on every core.
+OMP_NUM_THREADS=1 pytest --numprocesses auto "$@"

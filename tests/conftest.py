@@ -12,8 +12,6 @@ from lrac_deploy.export.bundle import Bundle
 from lrac_deploy.export.pipeline import export
 from lrac_deploy.model.model import load_model
 
-os.environ.setdefault("OMP_NUM_THREADS", "1")  # The tests already run on every core.
-
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

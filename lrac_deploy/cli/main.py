@@ -49,6 +49,8 @@ def _start_logging() -> None:
 
 def main(argv: list[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    # Before NumPy loads. Its matrices are small here, and commands already share their work among the cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from lrac_deploy.errors import InputError
 
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from lrac_deploy.graph.interpreter import Stream
@@ -16,6 +17,8 @@ from lrac_deploy.quantize.signals import SPEECH_SECONDS, calibration_clips, loud
 __all__ = ["calibration_clips", "quantize"]
 
 
+# BLAS threads gain little here, crawl on a busy machine, and would make the bytes depend on their number.
+@threadpool_limits.wrap(1, "blas")
 def quantize(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECONDS) -> Quantization:
     """int8 weights and int16 activations for the deployed graph, from `seconds` of varied speech."""
     ranges = channel_ranges(codec, loudest(codec, clips, seconds / 6))

@@ -8,6 +8,7 @@ next convolution averages them: `k` copies are as good as steps `k` times finer,
 from dataclasses import dataclass, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from lrac_deploy.graph.interpreter import CHUNK_FRAMES, Stream
 from lrac_deploy.graph.ir import Add, Codec, Conv, Graph, Lookup, Op, Search, Tensor, Unfold
@@ -40,6 +41,7 @@ class _Grid:
         return (values.reshape(-1, self.copies) @ mean).reshape(len(values), -1)
 
 
+@threadpool_limits.wrap(1, "blas")
 def quantize_eight_bit(
     codec: Codec, clips: list[np.ndarray], seconds: float = SECONDS, copies: bool = True
 ) -> Quantization:
