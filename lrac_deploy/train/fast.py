@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 from lrac_deploy.model.config import CodecConfig
 from lrac_deploy.model.model import Model, load_model
-from lrac_deploy.train import fused
 from lrac_deploy.train.data import Augmentation, Batch
 from lrac_deploy.train.generator import Generator
 from lrac_deploy.train.layers import Residual
@@ -59,8 +58,6 @@ class FastRecipe(Recipe):
         if folder := settings.teacher:
             model = load_model(config=folder / "config.yaml", checkpoint=folder / "checkpoint.pth")
             self.teacher = Teacher(Generator.from_model(model, GAIN).to(device), self.generator.to(device))
-        for conv in self.generator.convolutions():
-            conv.fused = device.type == "cpu" and fused.library() is not None
         self.parallel = in_parallel(self.generator.to(device))
         self.loss = PerceptualLoss(codec.sampling_rate).to(device)
         self.optimizers = [Soap(self.generator.parameters(), self.rate, weight_decay=WEIGHT_DECAY)]

@@ -7,9 +7,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lrac_deploy.model.architecture import Activation, ConvLayer, Layer, ResidualBlock
-from lrac_deploy.train import fused
-
-ELU = Activation("elu", 1.0)
 
 
 def activate(x: Tensor, activation: Activation | None) -> Tensor:
@@ -32,7 +29,6 @@ class Convolution(nn.Module):
         bound = self.weight[0].numel() ** -0.5
         nn.init.uniform_(self.bias, -bound, bound)
         self.gain = self.bias_gain = 1.0
-        self.fused = False
 
     def folded(self) -> tuple[Tensor, Tensor]:
         if self.gain == self.bias_gain == 1:
@@ -41,8 +37,6 @@ class Convolution(nn.Module):
 
     def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
         layer, (weight, bias) = self.layer, self.folded()
-        if self.fused and self.training and self._is_fusable(x.shape[-1]):
-            return self._fused(x, weight, bias, skip)
         x = activate(x, self.activation)
         if layer.transposed:
             y = functional.conv_transpose1d(x, weight, bias, layer.stride)
@@ -51,25 +45,6 @@ class Convolution(nn.Module):
             x = functional.pad(x, (layer.left, layer.right + -x.shape[-1] % layer.stride))
             y = functional.conv1d(x, weight, bias, layer.stride, dilation=layer.dilation)
         return y if skip is None else y + skip
-
-    def _is_fusable(self, steps: int) -> bool:
-        layer = self.layer
-        if self.activation not in (None, ELU):
-            return False
-        if layer.transposed:
-            return layer.kernel == layer.stride
-        return not any(count % layer.stride for count in (layer.kernel, layer.left, steps))
-
-    def _fused(self, x: Tensor, weight: Tensor, bias: Tensor, skip: Tensor | None) -> Tensor:
-        """Resampling is a convolution at stride 1, with the phases of a stride as channels."""
-        layer, stride, elu = self.layer, self.layer.stride, self.activation == ELU
-        if layer.transposed:
-            weight, bias = weight.flatten(1).T[..., None], bias.repeat_interleave(stride)
-            phases = fused.convolve(x, weight, bias, None, 1, 0, elu)
-            return torch.stack(phases.unflatten(1, (-1, stride)).unbind(2), -1).flatten(2)
-        if stride > 1:
-            x, weight = (t.unflatten(2, (-1, stride)).transpose(2, 3).flatten(1, 2) for t in (x, weight))
-        return fused.convolve(x, weight, bias, skip, layer.dilation, layer.left // stride, elu)
 
 
 class Residual(nn.Module):

@@ -1,4 +1,4 @@
-"""Prints the model card's figures: `python -m lrac_deploy.train.scorecard SPEECH NOISE`."""
+"""Prints the model card's figures: `python benchmarks/scorecard.py SPEECH NOISE`."""
 
 import argparse
 from pathlib import Path
