@@ -59,3 +59,10 @@ def tiny_bundle(export_once, tmp_path_factory):
     """`speech_model`, for this machine: 8 kHz, frames of 8 samples, 2 or 4 stages at 16 or 32 kbps."""
     files = write_checkpoint(tmp_path_factory.mktemp("tiny"), speech_model())
     return export_once("tiny-bundle", target="host", **files)
+
+
+@pytest.fixture(scope="session")
+def reference_bundle(export_once, shared):
+    files = shared / "models/track1"
+    options = {"config": files / "config.yaml", "checkpoint": files / "checkpoint.pth"}
+    return export_once("reference-track1-c", target="host", formats=["c"], **options)

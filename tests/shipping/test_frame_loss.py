@@ -7,13 +7,6 @@ from lrac_deploy.evaluate.metrics import pesq_score
 from lrac_deploy.quantize.concealment import Concealment
 
 
-@pytest.fixture
-def reference_bundle(export_once, shared):
-    files = shared / "models/track1"
-    options = {"config": files / "config.yaml", "checkpoint": files / "checkpoint.pth"}
-    return export_once("reference-track1-c", target="host", formats=["c"], **options)
-
-
 @pytest.fixture(params=["tiny_bundle", "reference_bundle"])
 def bundle(request):
     return request.getfixturevalue(request.param)
