@@ -33,6 +33,7 @@ CONDITIONS = "-26 dBFS", "-46 dBFS", "-16 dBFS", "noisy", "reverberant"
 ABLATIONS = {
     "Everything": {},
     "One range for each tensor": {(ranges, "INDEPENDENCE"): 0},
+    "Ranges that hold every spike": {(ranges, "DEEPEST_CUT"): 1},
     "Rounding to nearest": {(rounding, "DAMPING"): 1e6},
     "No refit": {(rounding, "FIT_DAMPING"): 1e6},
     "One scale tried": {(rounding, "MAX_SCALES"): 1},

@@ -11,23 +11,47 @@ from lrac_deploy.graph.ir import Activate, Codec, Conv, Graph, Lookup, Op, Searc
 from lrac_deploy.quantize.elu import FLAT_BELOW, elu_ranges
 
 HEADROOM = 1.1
+SPIKES = 3e-3
+DEEPEST_CUT = 3
+EARLY = 4  # An early layer has a step for every so many samples, or more often.
 INDEPENDENCE = 0.65  # Of the channels. The next layer's weights are coarser the more their ranges differ.
 SMALLEST_RANGE = 2**-10
-LARGEST_STEP_UP = 32  # Output steps for one input step: requantizing allows 63, and rounding needs slack.
+LARGEST_STEP_UP = (
+    32  # Output steps for one input step; requantizing allows 63, and rounding needs some slack.
+)
 
 
 def extremes(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
-    """The least and the greatest value of each tensor's channels, `[2, channels]`, with headroom."""
-    found: dict[str, np.ndarray] = {}
+    """The low and the high end of each tensor's channels, `[2, channels]`, with headroom.
+
+    The encoder's first layers leave out rare spikes, down to a third of their height: they amplify the
+    faintest detail, and every quiet moment would pay for holding them.
+    """
+    tails: dict[str, list[np.ndarray]] = {}
     encoder, decoder = map(Stream, codec.graphs)
-    size = CHUNK_FRAMES * codec.frame_samples
+    steps = {op.name: op.output.steps for graph in codec.graphs for op in graph.ops}
+    frames, size = len(samples) // codec.frame_samples, CHUNK_FRAMES * codec.frame_samples
+    early = {op.name for op in codec.encoder.ops if EARLY * op.output.steps >= codec.frame_samples}
+    counts = {name: 1 + int(frames * steps[name] * SPIKES) * (name in early) for name in steps}
     for start in range(0, len(samples), size):
         tensors = encoder.trace(samples[start : start + size, None])
         tensors |= decoder.trace(tensors[codec.encoder.output.name])
-        for name, value in tensors.items():
-            channels, (low, high) = np.ascontiguousarray(value.T), found.get(name, (0, 0))
-            found[name] = np.array([channels.min(axis=1).clip(max=low), channels.max(axis=1).clip(min=high)])
-    return {name: ends * HEADROOM for name, ends in found.items()}
+        for name, count in counts.items():
+            tails.setdefault(name, []).append(_tails(tensors[name].T, count))
+    found = {}
+    for name, parts in tails.items():
+        count = counts[name]
+        values = _tails(np.concatenate(parts, axis=1), count)
+        low = np.minimum(values[:, 0] / DEEPEST_CUT, values[:, count - 1]).clip(max=0)
+        high = np.maximum(values[:, -1] / DEEPEST_CUT, values[:, -count]).clip(min=0)
+        found[name] = np.array([low, high]) * HEADROOM
+    return found
+
+
+def _tails(values: np.ndarray, count: int) -> np.ndarray:
+    """Each row's `count` least and greatest values, in order."""
+    values = np.sort(np.ascontiguousarray(values), axis=1)
+    return values if values.shape[1] <= 2 * count else np.hstack([values[:, :count], values[:, -count:]])
 
 
 def channel_ranges(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
