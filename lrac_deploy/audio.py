@@ -117,6 +117,11 @@ def to_float(pcm: np.ndarray) -> np.ndarray:
     return pcm.astype(np.float32) / FULL_SCALE
 
 
+def as_pcm(samples: np.ndarray) -> np.ndarray:
+    """Still floats, but only the values that 16 bits hold: what the integer codec hears and gives."""
+    return to_float(to_pcm(samples))
+
+
 def rms(samples: np.ndarray) -> float:
     return float(np.sqrt(np.mean(np.square(samples, dtype=np.float64)))) if samples.size else 0.0
 

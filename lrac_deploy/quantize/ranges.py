@@ -55,7 +55,7 @@ def _tails(values: np.ndarray, count: int) -> np.ndarray:
 
 
 def channel_ranges(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
-    """The real value of 32768 in each channel, such that these samples saturate nothing that matters."""
+    """The real value of 32768 in each channel, from the `extremes` of these samples."""
     found = extremes(codec, samples)
     ranges = {codec.encoder.input.name: np.ones(1)}
     for graph in codec.graphs:

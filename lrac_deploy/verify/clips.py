@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lrac_deploy.audio import find_audio, read_audio, read_blocks, rms, to_float, to_pcm
+from lrac_deploy.audio import as_pcm, find_audio, read_audio, read_blocks, rms
 from lrac_deploy.errors import InputError
 from lrac_deploy.quantize.signals import CLIPS, SILENCE_DBFS
 
@@ -31,19 +31,14 @@ class Clips:
         if not self.path:
             speech = np.concatenate([read_audio(file, self.sample_rate) for file in self.files])
             for number, passage in enumerate(np.array_split(speech, PASSAGES), 1):
-                yield f"passage {number}", _as_pcm(passage[: PASSAGE_SECONDS * self.sample_rate])
+                yield f"passage {number}", as_pcm(passage[: PASSAGE_SECONDS * self.sample_rate])
             return
         for file in self.files:
             for number, block in enumerate(read_blocks(file, self.sample_rate), 1):
                 # A scrap at the end of a file, or silence, says nothing about gain or delay.
                 if len(block) >= self.sample_rate // 4 and rms(block) > 10 ** (SILENCE_DBFS / 20):
-                    yield f"{file}{f' (part {number})' * (number > 1)}", _as_pcm(block)
+                    yield f"{file}{f' (part {number})' * (number > 1)}", as_pcm(block)
 
     def excerpt(self, length: int) -> np.ndarray:
         """The start of the audio, repeated if it is too short."""
         return np.resize(np.concatenate([samples for _, samples in itertools.islice(self, 4)]), length)
-
-
-def _as_pcm(samples: np.ndarray) -> np.ndarray:
-    """So that the float model hears just what the integer one does."""
-    return to_float(to_pcm(samples))

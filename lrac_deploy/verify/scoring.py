@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lrac_deploy.audio import rms, to_float, to_pcm
+from lrac_deploy.audio import as_pcm, rms
 from lrac_deploy.evaluate.metrics import Dnsmos, NotMeasured, Utmos, pesq_score
 from lrac_deploy.export.bundle import Bundle
 from lrac_deploy.model.config import CodecConfig
@@ -28,7 +28,7 @@ def score_clip(path: Path, run: str, samples: np.ndarray, predictors: dict[str, 
 
     def decoded(name: str, codes: np.ndarray) -> np.ndarray:
         """As 16-bit samples, even from the float model, since that is what a device plays."""
-        return to_float(to_pcm(bundle.backend(name).decode(codes, len(samples))))
+        return as_pcm(bundle.backend(name).decode(codes, len(samples)))
 
     def pesq(output: np.ndarray) -> Score:
         return _attempt(lambda: pesq_score(samples, output, config.sampling_rate))
