@@ -5,7 +5,7 @@ cd "$(dirname "$0")"
 
 [ -d .venv ] || python3 -m venv .venv
 . .venv/bin/activate
-pip install --quiet torch==2.13.0 --editable '.[dev]'
+pip install --quiet torch==2.13.0 --editable '.[dev,metrics]'
 
 ruff check
 ruff format --check
