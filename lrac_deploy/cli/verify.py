@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from lrac_deploy.cli.options import BUNDLE_HELP, show
 from lrac_deploy.verify.gates import Gates
@@ -29,16 +30,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every figure here")
     parser.add_argument("--junit", type=Path, metavar="FILE", help="write a JUnit report here")
-    limits = parser.add_argument_group("limits")
-    for gate in fields(Gates):
-        description = gate.metadata["help"] + ("" if gate.default is None else f" ({gate.default})")
-        limits.add_argument(
-            f"--{gate.name.replace('_', '-')}",
-            type=float,
-            default=gate.default,
-            metavar="X",
-            help=description,
-        )
+    add_limits(parser, Gates)
+
+
+def add_limits(parser: ArgumentParser, limits: Any) -> None:
+    """An option for each field of a dataclass."""
+    group = parser.add_argument_group("limits")
+    for limit in fields(limits):
+        description = limit.metadata["help"] + ("" if limit.default is None else f" ({limit.default})")
+        option = f"--{limit.name.replace('_', '-')}"
+        group.add_argument(option, type=float, default=limit.default, metavar="X", help=description)
+
+
+def read_limits(args: Namespace, limits: Any) -> Any:
+    return limits(**{limit.name: getattr(args, limit.name) for limit in fields(limits)})
 
 
 def run(args: Namespace) -> int:
@@ -46,7 +51,7 @@ def run(args: Namespace) -> int:
     from lrac_deploy.files import write_text
     from lrac_deploy.verify.pipeline import verify
 
-    gates = Gates(**{gate.name: getattr(args, gate.name) for gate in fields(Gates)})
+    gates = read_limits(args, Gates)
     required = [metric for option in args.require for metric in option.split(",")]
     report = verify(
         Bundle(args.bundle), args.audio, gates, required, args.utmos_weights, args.port, args.baud
