@@ -30,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every figure here")
     parser.add_argument("--junit", type=Path, metavar="FILE", help="write a JUnit report here")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="write one self-contained HTML page here")
     add_limits(parser, Gates)
 
 
@@ -49,8 +50,11 @@ def read_limits(args: Namespace, limits: Any) -> Any:
 def run(args: Namespace) -> int:
     from lrac_deploy.export.bundle import Bundle
     from lrac_deploy.files import write_text
+    from lrac_deploy.report import check_report_path, write_verification
     from lrac_deploy.verify.pipeline import verify
 
+    if args.report:
+        check_report_path(args.report)
     gates = read_limits(args, Gates)
     required = [metric for option in args.require for metric in option.split(",")]
     report = verify(
@@ -61,4 +65,6 @@ def run(args: Namespace) -> int:
         write_text(args.json, report.json())
     if args.junit:
         write_text(args.junit, report.junit())
+    if args.report:
+        write_verification(report, args.report)
     return 0 if report.passed else 1

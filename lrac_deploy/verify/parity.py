@@ -1,7 +1,8 @@
 """Checks that each back end sounds like the float model, at every usable rate."""
 
+import math
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,10 @@ from tqdm import tqdm
 from lrac_deploy.evaluate.metrics import NotMeasured
 from lrac_deploy.export.bundle import Bundle
 from lrac_deploy.verify.gates import Gates
-from lrac_deploy.verify.report import Check, verdict
+from lrac_deploy.verify.report import Check, WorstClip, verdict
 from lrac_deploy.verify.scoring import Score, Scores, rates_to_score, score_clip
+
+WORST_CLIPS = 4
 
 
 class Parity:
@@ -87,6 +90,20 @@ class Parity:
         loss, details = wanted_mean - mean, {"by_kbps": _keyed(means), "not_scored": left_out}
         return Check(name, metric, verdict(loss <= limit), result, f"loss <= {limit:g}", loss, details)
 
+    def worst_clips(self, clips: Iterable[tuple[str, np.ndarray]]) -> list[WorstClip]:
+        """Takes the same clips again, since they were not kept in memory."""
+        worst = [_largest_loss(scores) for scores in self.clips]
+        chosen = sorted(range(len(worst)), key=lambda number: -worst[number][0])[:WORST_CLIPS]
+        audio = {number: samples for number, (_, samples) in enumerate(clips) if number in chosen}
+        found = []
+        for number in chosen:
+            _, backend, kbps = worst[number]
+            scores = [self.clips[number][name, "pesq", kbps] for name in ("float", backend)]
+            wanted, got = (None if isinstance(score, NotMeasured) else score for score in scores)
+            reason = next((str(score) for score in scores if isinstance(score, NotMeasured)), "")
+            found.append(WorstClip(self.names[number], backend, kbps, wanted, got, reason, audio[number]))
+        return found
+
     def _worst(
         self, name: str, metric: str, average: Callable, badness: Callable[[float], float]
     ) -> tuple[float, float, dict]:
@@ -96,6 +113,18 @@ class Parity:
         }
         kbps = max(reversed(values), key=lambda kbps: badness(values[kbps]))
         return kbps, values[kbps], {"by_kbps": _keyed(values)}
+
+
+def _largest_loss(scores: Scores) -> tuple[float, str, float]:
+    """Of PESQ, with its back end and rate. Output that cannot be scored is the worst, if float's can be."""
+    losses = []
+    for (name, metric, kbps), got in scores.items():
+        if metric == "pesq" and name != "float":
+            if isinstance(wanted := scores["float", metric, kbps], NotMeasured):
+                losses.append((-math.inf, name, kbps))
+            else:
+                losses.append((math.inf if isinstance(got, NotMeasured) else wanted - got, name, kbps))
+    return max(losses, key=lambda entry: entry[0])
 
 
 def _keyed(by_rate: dict) -> dict:

@@ -17,7 +17,7 @@ from lrac_deploy.verify.clips import Clips
 from lrac_deploy.verify.exactness import check_exactness
 from lrac_deploy.verify.gates import Gates
 from lrac_deploy.verify.parity import Parity
-from lrac_deploy.verify.report import Check, Report
+from lrac_deploy.verify.report import Check, Report, WorstClip
 from lrac_deploy.verify.timing import FRAMES, check_timing, offline_output
 
 ALWAYS_REQUIRED = ("pesq", "dnsmos")
@@ -47,10 +47,12 @@ def verify(
         )
     _check_device_options(bundle, port, gates.clock_mhz)
     checks = [check_files(bundle)]
+    worst: list[WorstClip] = []
     # Without these there is nothing to compare with.
     if not {MODEL, QUANTIZATION} & {*bundle.changed_files()}:
         with open_link(port, _baud(bundle) if baud is None else baud) if port else nullcontext() as link:
-            checks += _checks(bundle, audio, gates, utmos_weights, link)
+            found, worst = _checks(bundle, audio, gates, utmos_weights, link)
+        checks += found
     lacking = required - {check.metric for check in checks}
     checks += [
         Check("bundle", metric, "not measured", "this bundle does not allow it") for metric in sorted(lacking)
@@ -62,7 +64,8 @@ def verify(
         for check in checks
     ]
     manifest, source = bundle.manifest, str(audio or "packaged synthetic speech")
-    return Report(str(bundle.path), manifest.model_fingerprint, manifest.build_fingerprint, source, checks)
+    fingerprints = manifest.model_fingerprint, manifest.build_fingerprint
+    return Report(str(bundle.path), *fingerprints, source, checks, worst)
 
 
 def _check_device_options(bundle: Bundle, port: str | None, clock_mhz: float | None) -> None:
@@ -82,7 +85,7 @@ def _baud(bundle: Bundle) -> int:
 
 def _checks(
     bundle: Bundle, audio: Path | None, gates: Gates, utmos_weights: Path | None, link: Link | None
-) -> list[Check]:
+) -> tuple[list[Check], list[WorstClip]]:
     clips = Clips(audio, bundle.codec.sample_rate)
     predictors: dict[str, Path | None] = {"dnsmos": None}
     checks = list(check_budgets(bundle, gates))
@@ -102,13 +105,13 @@ def _checks(
                 *check_timing(bundle, name, excerpt, offline),
             ]
         except InputError as error:
-            return [*checks, Check(name, "runs", "fail", str(error))]
+            return [*checks, Check(name, "runs", "fail", str(error))], []
 
     log.info(f"Scoring {clips} at every rate")
     parity = Parity(bundle, iter(clips), clips.count, predictors)
     for name, timing in by_format.items():
         checks += [*timing, *parity.checks(name, gates, list(predictors))]
-    return checks
+    return checks, parity.worst_clips(clips)
 
 
 def pesq_losses(bundle: Bundle) -> list[Check]:

@@ -62,4 +62,4 @@ def _check_clock(needs: dict[Direction, float], mhz: float, duplex: bool, label:
         result += ": one direction at a time"
     limit = f"<= {mhz:g}" + ("" if duplex or len(needs) == 1 else " each")
     details = {f"{direction}_mhz": need for direction, need in needs.items()} | {"method": label}
-    return Check(GROUP, "real-time", verdict(needed <= mhz), result, limit, needed, details)
+    return Check(GROUP, "real-time", verdict(needed <= mhz), result, limit, needed, details, mhz)

@@ -1,11 +1,13 @@
 """The outcome of verifying a bundle, as a table, as JSON and as JUnit XML."""
 
 import json
+import math
 import re
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 from xml.etree import ElementTree
 
+import numpy as np
 from rich import box
 from rich.table import Table
 from rich.text import Text
@@ -25,17 +27,31 @@ class Check:
     limit: str = ""
     value: float | None = None
     details: dict[str, Any] = field(default_factory=dict)
+    maximum: float | None = None  # Of `value`, where the check is a budget.
 
 
 def at_most(group: str, metric: str, value: float, limit: float | None, unit: str, **details: Any) -> Check:
     status: Status = "info" if limit is None else "pass" if value <= limit + 1e-9 else "fail"
-    return Check(
-        group, metric, status, f"{value:.5g} {unit}", f"<= {limit:g}" if limit else "", value, details
-    )
+    maximum = limit if limit is not None and math.isfinite(limit) else None
+    result, bound = f"{value:.5g} {unit}", "" if limit is None else f"<= {limit:g}"
+    return Check(group, metric, status, result, bound, value, details, maximum)
 
 
 def verdict(passed: bool) -> Status:
     return "pass" if passed else "fail"
+
+
+@dataclass(frozen=True)
+class WorstClip:
+    """A clip, in the format and at the rate where it loses the most PESQ against the float model."""
+
+    name: str
+    backend: str
+    kbps: float
+    float_pesq: float | None
+    pesq: float | None
+    not_scored: str  # Why, if either is None.
+    samples: np.ndarray = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -45,6 +61,7 @@ class Report:
     build_fingerprint: str
     audio: str
     checks: list[Check]
+    worst_clips: list[WorstClip] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
@@ -70,7 +87,10 @@ class Report:
         return f"{'PASS' if self.passed else 'FAIL'}: {counts}"
 
     def json(self) -> str:
-        return json.dumps({"format_version": 1, "passed": self.passed} | asdict(self), indent=2) + "\n"
+        document = asdict(self)
+        for clip in document["worst_clips"]:
+            del clip["samples"]
+        return json.dumps({"format_version": 1, "passed": self.passed} | document, indent=2) + "\n"
 
     def junit(self) -> str:
         counts = {

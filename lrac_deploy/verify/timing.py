@@ -76,5 +76,12 @@ def _check_speed(bundle: Bundle, name: str, samples: np.ndarray) -> Check:
         return Check(name, "frame-time", "info", result, "", times["p99"], times)
     limit = 1e6 / bundle.model.config.frame_rate
     return Check(
-        name, "frame-time", verdict(times["p99"] <= limit), result, f"<= {limit:g}", times["p99"], times
+        name,
+        "frame-time",
+        verdict(times["p99"] <= limit),
+        result,
+        f"<= {limit:g}",
+        times["p99"],
+        times,
+        limit,
     )
