@@ -10,12 +10,20 @@ if TYPE_CHECKING:
     from lrac_deploy.audio import read_audio
     from lrac_deploy.bench.pipeline import bench as bench_bundle
     from lrac_deploy.coding import decode_file, encode_file
+    from lrac_deploy.curate.pipeline import curate as curate_corpus
+    from lrac_deploy.curate.settings import Limits as CurationLimits
+    from lrac_deploy.curate.settings import Settings as CurationSettings
     from lrac_deploy.errors import InputError
+    from lrac_deploy.evaluate.datasets import Dataset
+    from lrac_deploy.evaluate.pipeline import evaluate as evaluate_codecs
+    from lrac_deploy.evaluate.results import Evaluation
+    from lrac_deploy.evaluate.systems import BundleCodec, CodedFolder, Uncoded
     from lrac_deploy.export.bundle import Bundle
     from lrac_deploy.export.pipeline import export as export_bundle
     from lrac_deploy.graph.cost import cost as model_cost
     from lrac_deploy.model.model import load_model
     from lrac_deploy.packets import pack, unpack
+    from lrac_deploy.report import write_evaluation, write_verification
     from lrac_deploy.resynthesize import resynthesize as resynthesize_files
     from lrac_deploy.streams import Decoder, Encoder
     from lrac_deploy.targets.flashing.pipeline import flash as flash_bundle
@@ -29,16 +37,25 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Bundle": "export.bundle.Bundle",
+    "BundleCodec": "evaluate.systems.BundleCodec",
+    "CodedFolder": "evaluate.systems.CodedFolder",
+    "CurationLimits": "curate.settings.Limits",
+    "CurationSettings": "curate.settings.Settings",
+    "Dataset": "evaluate.datasets.Dataset",
     "Decoder": "streams.Decoder",
     "DeviceError": "targets.link.DeviceError",
     "Encoder": "streams.Encoder",
+    "Evaluation": "evaluate.results.Evaluation",
     "Gates": "verify.gates.Gates",
     "InputError": "errors.InputError",
     "Report": "verify.report.Report",
     "TrainingSettings": "train.settings.Settings",
+    "Uncoded": "evaluate.systems.Uncoded",
     "bench_bundle": "bench.pipeline.bench",
+    "curate_corpus": "curate.pipeline.curate",
     "decode_file": "coding.decode_file",
     "encode_file": "coding.encode_file",
+    "evaluate_codecs": "evaluate.pipeline.evaluate",
     "export_bundle": "export.pipeline.export",
     "flash_bundle": "targets.flashing.pipeline.flash",
     "load_model": "model.model.load_model",
@@ -51,19 +68,30 @@ _HOMES = {
     "train_model": "train.run.train",
     "unpack": "packets.unpack",
     "verify_bundle": "verify.pipeline.verify",
+    "write_evaluation": "report.write_evaluation",
+    "write_verification": "report.write_verification",
 }
 __all__ = [
     "Bundle",
+    "BundleCodec",
+    "CodedFolder",
+    "CurationLimits",
+    "CurationSettings",
+    "Dataset",
     "Decoder",
     "DeviceError",
     "Encoder",
+    "Evaluation",
     "Gates",
     "InputError",
     "Report",
     "TrainingSettings",
+    "Uncoded",
     "bench_bundle",
+    "curate_corpus",
     "decode_file",
     "encode_file",
+    "evaluate_codecs",
     "export_bundle",
     "flash_bundle",
     "load_model",
@@ -76,6 +104,8 @@ __all__ = [
     "train_model",
     "unpack",
     "verify_bundle",
+    "write_evaluation",
+    "write_verification",
 ]
 
 

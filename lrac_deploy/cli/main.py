@@ -17,9 +17,11 @@ COMMANDS = [
     "encode",
     "decode",
     "flash",
+    "evaluate",
     "bench",
     "targets",
     "train",
+    "curate",
 ]
 
 

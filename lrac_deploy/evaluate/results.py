@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 FORMAT_VERSION = 1
+JSON_MARK = '{\n  "format_version": '
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Evaluation:
 
     def json(self) -> str:
         """With a single group, its `mean` and `interval` are also at the top."""
-        document = {"format_version": FORMAT_VERSION}
+        document: dict[str, object] = {"format_version": FORMAT_VERSION}
         if len(self.groups) == 1:
             document |= {key: getattr(self.groups[0], key) for key in ("mean", "interval", "not_measured")}
         return json.dumps(document | asdict(self), indent=2, default=str, allow_nan=False) + "\n"
