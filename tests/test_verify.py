@@ -73,7 +73,10 @@ def with_output(folder, statement):
 
 def test_a_sound_bundle_passes_and_reports(tiny_bundle, speech, tmp_path, capsys):
     outputs = "--json", str(tmp_path / "r.json"), "--junit", str(tmp_path / "r.xml")
+    outputs += "--report", str(tmp_path / "r.html")
     assert main(["verify", str(tiny_bundle.path), "--audio", str(speech), *outputs]) == 0
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert 'id="verdict">PASS' in page and page.count("<audio") == 3
     assert "PASS" in capsys.readouterr().out
     checks = {(c["group"], c["metric"]): c for c in json.loads((tmp_path / "r.json").read_text())["checks"]}
     for group in "c", "onnx", "tflite":

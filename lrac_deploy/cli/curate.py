@@ -85,7 +85,7 @@ def _show(curation: "Curation") -> None:
         show(table)
     for label, kept in curation.kept_hours().items():
         if kept:
-            parts = [f"{name:.40} {hours:,.3f}" for name, hours in kept.items()]
+            parts = [f"{name!r:.40} {hours:,.3f}" for name, hours in kept.items()]
             more = f", and {len(parts) - SHOWN} more" if len(parts) > SHOWN else ""
             show(f"Hours kept by {label}: {', '.join(parts[:SHOWN])}{more}")
     problems = [candidate.problem for candidate in curation.candidates if candidate.problem]
