@@ -213,6 +213,23 @@ def test_where_lower_is_better_the_highest_is_worst_and_lost_audio_is_named(tmp_
     assert clips.partition("<h3>")[2].startswith("8 ") and "gone.wav: No such file" in clips
 
 
+def test_verify_replaces_only_its_own_files(verified, tmp_path, capsys):
+    def refusal(*options):
+        assert main(["verify", "nowhere", *options]) == 2
+        return capsys.readouterr().err
+
+    path = tmp_path / "output"
+    for option, ours, theirs in (
+        ("--json", verified.json(), "{}"),
+        ("--junit", verified.junit(), "<testsuites>"),
+    ):
+        path.write_text(ours)
+        assert "is not a bundle" in refusal(option, str(path))
+        path.write_text(theirs)
+        assert "from verify" in refusal(option, str(path))
+    assert "different files" in refusal("--json", str(path), "--report", str(path))
+
+
 def test_only_a_report_is_replaced(tmp_path, capsys):
     result, path = evaluation(None, 2), tmp_path / "index.html"
     path.write_text("<!doctype html>\n<p>Mine")

@@ -49,18 +49,18 @@ def read_limits(args: Namespace, limits: Any) -> Any:
 
 def run(args: Namespace) -> int:
     from lrac_deploy.export.bundle import Bundle
-    from lrac_deploy.files import write_text
-    from lrac_deploy.report import check_report_path, write_verification
+    from lrac_deploy.files import is_stream, write_text
+    from lrac_deploy.report import write_verification
     from lrac_deploy.verify.pipeline import verify
 
-    if args.report:
-        check_report_path(args.report)
+    _check_outputs(args)
     gates = read_limits(args, Gates)
     required = [metric for option in args.require for metric in option.split(",")]
     report = verify(
         Bundle(args.bundle), args.audio, gates, required, args.utmos_weights, args.port, args.baud
     )
-    show(report.table(), report.summary())
+    if not (args.report and is_stream(args.report)):  # The table would end up in the page.
+        show(report.table(), report.summary())
     if args.json:
         write_text(args.json, report.json())
     if args.junit:
@@ -68,3 +68,21 @@ def run(args: Namespace) -> int:
     if args.report:
         write_verification(report, args.report)
     return 0 if report.passed else 1
+
+
+def _check_outputs(args: Namespace) -> None:
+    from lrac_deploy.errors import InputError
+    from lrac_deploy.files import is_stream
+    from lrac_deploy.report import check_report_path
+    from lrac_deploy.report.ownership import check_replaceable
+    from lrac_deploy.verify.report import JSON_MARK, JUNIT_MARK
+
+    files = [path.resolve() for path in (args.json, args.junit, args.report) if path and not is_stream(path)]
+    if len({*files}) < len(files):
+        raise InputError("--json, --junit and --report must be different files")
+    if args.json:
+        check_replaceable(args.json, JSON_MARK, "JSON from verify")
+    if args.junit:
+        check_replaceable(args.junit, JUNIT_MARK, "JUnit XML from verify")
+    if args.report:
+        check_report_path(args.report)

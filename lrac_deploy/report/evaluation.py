@@ -9,7 +9,7 @@ from lrac_deploy.errors import InputError
 from lrac_deploy.evaluate.results import Evaluation, FileScores, Group
 from lrac_deploy.export.bundle import Bundle
 from lrac_deploy.files import PathLike
-from lrac_deploy.report.comparison import FLOAT, Comparison, Figure
+from lrac_deploy.report.comparison import FLOAT, UNCODED, Comparison, Figure
 from lrac_deploy.report.layers import layer_tables
 from lrac_deploy.report.media import MAX_SECONDS, ShownClip, Version, show_clip
 from lrac_deploy.report.page import write_page
@@ -19,7 +19,6 @@ from lrac_deploy.verify.gates import Gates
 
 WORST_CLIPS = 4
 SAMPLE_RATE = 24000
-UNCODED = "uncoded"
 
 
 def write_evaluation(result: Evaluation, path: PathLike, bundle: Bundle | None = None) -> None:
@@ -48,7 +47,9 @@ def write_evaluation(result: Evaluation, path: PathLike, bundle: Bundle | None =
 
 
 def _label(group: Group) -> str:
-    return group.condition if group.kbps is None else f"{group.condition}, {group.kbps:g} kbps"
+    return (
+        group.condition if group.kbps is None else f"{group.condition}, {group.kbps:g}\N{NO-BREAK SPACE}kbps"
+    )
 
 
 def _comparison(result: Evaluation, metric: str) -> Comparison:

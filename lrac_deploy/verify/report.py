@@ -14,6 +14,9 @@ from rich.text import Text
 
 Status = Literal["pass", "fail", "not measured", "info"]
 STYLES = {"pass": "green", "fail": "bold red", "not measured": "yellow", "info": "dim"}
+# Our files start with these, and may be replaced.
+JSON_MARK = '{\n  "format_version": 1,\n  "passed": '
+JUNIT_MARK = '<testsuites>\n  <testsuite name="lrac-deploy verify"'
 
 
 @dataclass(frozen=True)
@@ -99,8 +102,8 @@ class Report:
             "skipped": self.having("not measured"),
         }
         root = ElementTree.Element("testsuites")
-        suite = ElementTree.SubElement(root, "testsuite", {key: str(len(of)) for key, of in counts.items()})
-        suite.set("name", "lrac-deploy verify")
+        suite = ElementTree.SubElement(root, "testsuite", name="lrac-deploy verify")
+        suite.attrib |= {key: str(len(of)) for key, of in counts.items()}
         for check in self.checks:
             case = ElementTree.SubElement(suite, "testcase", classname=check.group, name=check.metric)
             message = f"{check.result} (limit: {check.limit})" if check.limit else check.result
