@@ -53,7 +53,11 @@ def _degraded(
     orders = {}
     for number, clip in enumerate(clips):
         rng = np.random.default_rng(list(hashlib.sha256(ascii((seed, clip.name)).encode()).digest()))
-        origins = clip.original, sounds[rng.integers(len(sounds))], *(rng.uniform(*span) for span in ranges)
+        origins = (
+            clip.original,
+            sounds[int(rng.integers(len(sounds)))],
+            *(rng.uniform(*span) for span in ranges),
+        )
         orders[number] = workshop.place(".flac", degrade.__name__, *origins), (degrade, *origins)
     made = workshop.make("Mixing", _write, orders)
     return [replace(clip, heard=made[number]) for number, clip in enumerate(clips)]

@@ -132,6 +132,10 @@ def _found(source: Path) -> Conditions:
     folders = {top.lower(): source / top for top in sorted(tops) if top.lower() in CONDITIONS}
     others = sorted(top for top in tops if top.lower().removeprefix("reference_") not in folders)
     if not folders or (others and not any(map(_references_beside, folders.values()))):
+        if (
+            inner := next(filter(_holds_references, (file.parent for file in files)), None)
+        ) and inner != source:
+            raise InputError(f"{inner} holds references, not inputs; name the folder that it is in")
         return {UNDIVIDED: _clips(files, source)}
     if others:
         log.warning(
@@ -142,6 +146,10 @@ def _found(source: Path) -> Conditions:
         clips = _condition(folder, [file for file in files if file.is_relative_to(folder)])
         conditions[name] = [replace(clip, name=f"{folder.name}/{clip.name}") for clip in clips]
     return conditions
+
+
+def _holds_references(folder: Path) -> bool:
+    return folder.name.lower() in (f"reference_{condition}" for condition in CONDITIONS)
 
 
 def _references_beside(folder: Path) -> Path | None:

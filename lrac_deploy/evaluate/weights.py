@@ -1,8 +1,9 @@
 """Finds a model's files, and loads them strictly: no code from a hub runs, and no weight is left random."""
 
+import io
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ def fetch(source: PathLike, patterns: Sequence[str]) -> Path:
 @contextmanager
 def importing() -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _hushed():
             yield
     except ModuleNotFoundError as error:
         raise Unavailable(f"{error.name} is not installed; see the extra `metrics`") from error
@@ -46,7 +47,7 @@ def importing() -> Iterator[None]:
 @contextmanager
 def loading(path: Path, model: str) -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _hushed():
             yield
     except (InputError, MemoryError):
         raise
@@ -80,6 +81,13 @@ def pretrained(architecture: Any, folder: Path, attention: str = "eager") -> Any
     )
     _refuse_gaps(sorted(outcome["missing_keys"]))
     return model.eval()
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """The libraries print notes to their own developers, which would end up in `--json -`."""
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
+        yield
 
 
 def _refuse_gaps(missing: Sequence[str]) -> None:

@@ -50,7 +50,10 @@ class Judge(ABC):
             raise Unavailable(f"{error.name} is not installed; it is in the extra `{cls.extra}`") from error
         if not cls.files:
             return cls(Path(), versions)
-        weights = fetch(source, cls.files) if source else cls.download()
+        try:
+            weights = fetch(source, cls.files) if source else cls.download()
+        except Unavailable as reason:
+            raise Unavailable(f"{reason}; --model {cls.name}=PATH takes a local copy") from reason
         files = [weights] if weights.is_file() else [f for name in cls.files for f in weights.glob(name)]
         return cls(weights, versions + tuple(map(sha256, sorted(files))), classes)
 

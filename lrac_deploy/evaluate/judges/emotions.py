@@ -1,7 +1,5 @@
 """Emotion recognition with emotion2vec, as FunASR publishes it."""
 
-import contextlib
-import io
 import re
 
 import yaml
@@ -30,7 +28,7 @@ class Emotion2vec(Judge):
     default_source, files = "emotion2vec/emotion2vec_plus_base", ("model.pt", "config.yaml", "tokens.txt")
 
     def load(self) -> Listen:
-        with importing(), contextlib.redirect_stdout(io.StringIO()):  # It prints advice on its other models.
+        with importing():
             from funasr.models.emotion2vec.model import Emotion2vec as Model
             from torch import Tensor
             from torch.nn.functional import layer_norm

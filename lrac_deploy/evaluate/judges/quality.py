@@ -1,6 +1,7 @@
 """Models that predict what listeners would say of the sound."""
 
 import math
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -139,7 +140,8 @@ class Audiobox(Judge):
                 length = min(
                     math.ceil(len(window) / FRAME_SAMPLES) * FRAME_SAMPLES + FRAME_OVERLAP, self.WINDOW
                 )
-                answer = model({"wav": pad(window, (0, length - len(window)))[None, None]})
+                with warnings.catch_warnings(action="ignore"):
+                    answer = model({"wav": pad(window, (0, length - len(window)))[None, None]})
                 total += answer["CE"].item() * len(window)
             return total / len(samples) * scale["std"] + scale["mean"]
 

@@ -33,6 +33,8 @@ class Sdr(Judge):
         def sdr(reference: np.ndarray, coded: np.ndarray, sample_rate: int) -> float:
             if not coded.any():
                 raise NotMeasured("the output is silent")
+            if np.array_equal(reference, coded):
+                raise NotMeasured("the output is the reference itself, so its SDR is infinite")
             if len(reference) < sample_rate // 4:  # The filter would fit anything.
                 raise NotMeasured("SDR needs a quarter of a second of audio")
             with warnings.catch_warnings(action="ignore", category=FutureWarning):
