@@ -11,7 +11,7 @@ from lrac_deploy.evaluate.weights import TRANSFORMERS_FILES, fetch, importing, l
 from lrac_deploy.files import PathLike
 
 DEFAULT_CLAP = "laion/clap-htsat-unfused"
-CLAP_FILES = *TRANSFORMERS_FILES, "pytorch_model.bin"
+CLAP_FILES = *TRANSFORMERS_FILES, "pytorch_model*.bin"
 PROMPT = "this is the sound of {}"
 
 

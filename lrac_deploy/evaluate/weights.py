@@ -69,7 +69,7 @@ def filled(module: Any, state: dict[str, Any], prefix: str = "") -> Any:
     return module.eval()
 
 
-def pretrained(architecture: Any, folder: Path, attention: str = "eager") -> Any:
+def pretrained(architecture: Any, folder: Path, attention: str = "eager", **options: Any) -> Any:
     """A `transformers` model. Naming its attention keeps a config from fetching a kernel."""
     import torch
     from transformers.utils import logging
@@ -77,7 +77,7 @@ def pretrained(architecture: Any, folder: Path, attention: str = "eager") -> Any
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     model, outcome = architecture.from_pretrained(
-        folder, dtype=torch.float32, attn_implementation=attention, output_loading_info=True
+        folder, dtype=torch.float32, attn_implementation=attention, output_loading_info=True, **options
     )
     _refuse_gaps(sorted(outcome["missing_keys"]))
     return model.eval()

@@ -111,7 +111,8 @@ class Audiobox(Judge):
     """
 
     name, packages = "audiobox", ("audiobox-aesthetics",)
-    default_source, files = "facebook/audiobox-aesthetics", ("config.json", "model.safetensors")
+    default_source = "facebook/audiobox-aesthetics"
+    files = "config.json", "model.safetensors", "pytorch_model.bin"
     WINDOW = 10 * METRIC_RATE
 
     def load(self) -> Listen:

@@ -22,7 +22,7 @@ class Whisper(Judge):
             from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
         with loading(self.weights, "a Whisper model"):
-            model = pretrained(WhisperForConditionalGeneration, self.weights, "sdpa")
+            model = pretrained(WhisperForConditionalGeneration, self.weights, "sdpa", use_safetensors=True)
             processor = WhisperProcessor.from_pretrained(self.weights)
             language = "en" if model.generation_config.is_multilingual else None
 
