@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--valid-every", type=int, metavar="N", help="steps between validating and saving (default: 2000)")
     add("--device", choices=["cpu", "cuda"], help="default: cuda where there is one")
     add("--threads", type=int, metavar="N", help="PyTorch's threads (default: its own choice)")
+    add("--bfloat16", action="store_true", help="faster steps on processors with bfloat16 instructions")
     add("--workers", type=int, metavar="N", help="processes that prepare batches (default: none)")
 
 

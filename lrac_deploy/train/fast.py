@@ -9,7 +9,7 @@ from lrac_deploy.model.config import CodecConfig
 from lrac_deploy.model.model import Model, load_model
 from lrac_deploy.train.data import Augmentation, Batch
 from lrac_deploy.train.generator import Generator
-from lrac_deploy.train.layers import Residual
+from lrac_deploy.train.layers import VECTOR_WIDTH, Convolution, Residual
 from lrac_deploy.train.perceptual import WAVEFORM_HERTZ, PerceptualLoss
 from lrac_deploy.train.recipe import Moment, Recipe, descend, in_parallel
 from lrac_deploy.train.settings import Settings
@@ -27,13 +27,16 @@ TAUGHT_STEPS = 400
 BATCH_SIZE = 6
 CROP_SECONDS = 0.72
 VECTOR_POWER = 0.5
+ACTIVATION_STEPS = 1024  # Far fewer than int16 has: a device must hold louder sounds than a batch does.
+WEIGHT_STEPS = 48
+CODEWORD_SPACING = 0.22
 LOWEST_RATE_SHARE, HIGHEST_RATE_SHARE = 0.15, 0.6  # The rest of the crops get any rate.
 
 
 class FastRecipe(Recipe):
     steps = 20000
     augmentation = Augmentation(
-        levels_dbfs=(-46, -24, -16),
+        levels_dbfs=(-47, -21, -14),
         speeds=(0.9, 1.2),
         colouring=0.25,
         silence_probability=0.03,
@@ -54,6 +57,7 @@ class FastRecipe(Recipe):
         self.generator = Generator.from_model(start, GAIN) if start else _orthogonal_generator(codec)
         self.generator.config = _with_every_rate(codec)
         self.generator.quantizer.differentiable_error = True
+        _prepare_for_integers(self.generator)
         self.teacher = None
         if folder := settings.teacher:
             model = load_model(config=folder / "config.yaml", checkpoint=folder / "checkpoint.pth")
@@ -97,6 +101,16 @@ class FastRecipe(Recipe):
         return torch.stack(list(terms.values())).sum()
 
 
+def _prepare_for_integers(generator: Generator) -> None:
+    """Unchecked, the narrow layers come to need more than 16 bits, and codewords crowd around silence."""
+    generator.encoder.steps_to_peak = generator.decoder.steps_to_peak = ACTIVATION_STEPS
+    for conv in generator.encoder.modules():
+        if isinstance(conv, Convolution) and conv.layer.outputs <= VECTOR_WIDTH:
+            conv.steps_to_peak = WEIGHT_STEPS
+    for stage in generator.quantizer.stages:
+        stage._codebook.spacing = CODEWORD_SPACING
+
+
 def _low_noise(sample_rate: int) -> Tensor:
     """One crop that fills the band in which the waveform is to be kept."""
     length = round(CROP_SECONDS * sample_rate)
@@ -125,7 +139,7 @@ def _orthogonal_generator(codec: CodecConfig) -> Generator:
     conv.weight.mul_(0.3)
     for block in generator.modules():
         if isinstance(block, Residual):
-            block.body.get_parameter(f"layers.{len(block.body.layers) - 1}.weight").mul_(0.15)
+            block.body[-1].get_parameter("weight").mul_(0.15)
     directions = nn.init.orthogonal_(torch.empty(codec.stages * codec.codebook_dim, codec.latent_dim))
     for stage, subspace in zip(generator.quantizer.stages, directions.chunk(codec.stages), strict=True):
         for projection, weight in (stage.project_in, subspace), (stage.project_out, subspace.T):

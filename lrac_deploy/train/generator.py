@@ -19,6 +19,7 @@ class Generator(nn.Module):
         self.encoder = Stack(encoder_layers(config))
         self.quantizer = Quantizer(config)
         self.decoder = Stack(decoder_layers(config))
+        self.mixed_precision = False
         first, *_, last = self.convolutions()
         first.gain, last.gain, last.bias_gain = gain, 1 / gain, 1 / gain
 
@@ -54,7 +55,7 @@ class Generator(nn.Module):
 
     def latent(self, samples: Tensor) -> Tensor:
         """[batch, samples] to [batch, frames, channels]."""
-        return self.encoder(samples[:, None]).transpose(1, 2)
+        return self._run(self.encoder, samples[..., None])
 
     def forward(self, samples: Tensor, stages: Tensor) -> tuple[Tensor, Quantized]:
         """Resynthesises [batch, samples], each crop with its own count of stages."""
@@ -73,4 +74,8 @@ class Generator(nn.Module):
         return self._waveform(self.quantizer.decode(codes.long()))
 
     def _waveform(self, latent: Tensor) -> Tensor:
-        return self.decoder(latent.transpose(1, 2))[:, 0]
+        return self._run(self.decoder, latent)[..., 0]
+
+    def _run(self, stack: Stack, x: Tensor) -> Tensor:
+        with torch.autocast(x.device.type, torch.bfloat16, enabled=self.training and self.mixed_precision):
+            return stack(x).to(x.dtype)

@@ -7,6 +7,8 @@ from torch import Tensor, distributed, nn
 
 from lrac_deploy.model.config import CodecConfig
 
+BUSY_CODEWORDS = 32
+
 
 def nearest(vectors: Tensor, codewords: Tensor) -> Tensor:
     distances = torch.addmm(codewords.square().sum(1), vectors.flatten(0, -2), codewords.T, alpha=-2)
@@ -36,6 +38,7 @@ class Codebook(nn.Module):
         settings = config.quantizer_params
         self.decay = settings.quantizer_decay
         self.dead_size = settings.quantizer_threshold_ema_dead_code
+        self.spacing = 0.0  # The least distance from a busy codeword, over the codewords' median length.
         self.kmeans_iterations = settings.quantizer_kmeans_iters
         embed = nn.init.kaiming_uniform_(torch.empty(config.bins, config.codebook_dim))
         self.register_buffer("inited", torch.tensor([float(not settings.quantizer_kmeans_init)]))
@@ -62,9 +65,20 @@ class Codebook(nn.Module):
         # A small batch cannot give every codeword `dead_size` vectors.
         mean_size = len(vectors) / len(self.embed)
         dead = self.cluster_size < min(self.dead_size, mean_size / 20)
+        if self.spacing:
+            least = self.spacing * (self.embed - self.embed.mean(0)).norm(dim=1).median()
+            dead |= self._crowded(least)
+            apart = (vectors - self.embed[codes]).norm(dim=1) > least
+            vectors = vectors[apart] if apart.any() else vectors
         self.cluster_size[dead] = mean_size / 4
         self.embed_avg[dead] = self._sample(vectors, int(dead.sum())) * (mean_size / 4)
         self.embed.copy_(self.embed_avg / self.cluster_size[:, None].clamp(min=1e-20))
+
+    def _crowded(self, least: Tensor) -> Tensor:
+        """Codewords so near a busier one that rounding would decide between them, as happens in silence."""
+        sizes, busy = self.cluster_size.topk(min(BUSY_CODEWORDS, len(self.embed)))
+        near = torch.cdist(self.embed[busy], self.embed) < least
+        return (near & (self.cluster_size < sizes[:, None])).any(0)
 
     def _clusters(self, vectors: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
         sizes = torch.bincount(codes, minlength=len(self.embed)).float()

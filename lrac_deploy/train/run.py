@@ -69,6 +69,7 @@ class Run:
             self.recipe = FastRecipe(codec, settings, start, machine.device)
         else:
             self.recipe = OfficialRecipe(codec, self.config, settings, start, machine.device)
+        self.recipe.generator.mixed_precision = settings.bfloat16
         self.steps = settings.steps or (math.inf if settings.minutes else self.recipe.steps)
         self.identity = settings.model_dump(mode="json", exclude=ADJUSTABLE) | {
             "config": _digest(self.document),

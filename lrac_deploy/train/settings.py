@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 # A resumed run may change these. The rest decide what is learnt.
-ADJUSTABLE = {"out", "steps", "minutes", "valid_every", "device", "threads", "workers"}
+ADJUSTABLE = {"out", "steps", "minutes", "valid_every", "device", "threads", "workers", "bfloat16"}
 
 
 class Settings(BaseModel):
@@ -35,3 +35,4 @@ class Settings(BaseModel):
     device: Literal["cpu", "cuda"] | None = None
     threads: PositiveInt | None = None
     workers: NonNegativeInt = 0
+    bfloat16: bool = False

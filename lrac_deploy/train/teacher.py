@@ -49,7 +49,7 @@ class Teacher:
         def correct(theirs: nn.Module, _: nn.Module, __: object, output: Tensor) -> Tensor:
             target = wanted[theirs]
             shared, own = output.tensor_split([target.shape[1]], 1)
-            errors.append(functional.mse_loss(shared, target) / (target.var(2).mean() + 1e-9))
+            errors.append(functional.mse_loss(shared, target) / (target.var(3).mean() + 1e-9))
             return torch.cat([target, own], 1)
 
         with ExitStack() as hooks:
@@ -65,7 +65,7 @@ def _places(generator: Generator) -> dict[Place, nn.Module]:
     places: dict[Place, nn.Module] = {}
     hop = 1
     for side, stack in ("encoder", generator.encoder), ("decoder", generator.decoder):
-        for layer in stack.layers:
+        for layer in filter(_convolutions, stack.layers):
             stride = math.prod(conv.layer.stride for conv in _convolutions(layer))
             before, hop = hop, hop * stride if side == "encoder" else hop // stride
             kind = side, before, hop
