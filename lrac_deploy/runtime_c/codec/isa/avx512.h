@@ -7,6 +7,7 @@
 #define LRAC_BLOCK LRAC_BY_QUADS
 #define LRAC_BLOCK_PARTS 2
 #define LRAC_SUM_CHANNELS 8
+#define LRAC_PAIRED_SUMS
 #define LRAC_TILE_ROWS 10
 #define LRAC_TILE_GROUPS(rows) (28 / ((rows) + 1))
 #define LRAC_UNROLLED_VECTORS 5
@@ -45,6 +46,14 @@ LRAC_INLINE lrac_operand lrac_load_operand(const int16_t *x, int part)
 LRAC_INLINE void lrac_store_sum(int32_t *to, lrac_sum sum)
 {
     _mm256_storeu_si256((__m256i *)to, _mm512_cvtepi64_epi32(_mm512_add_epi32(sum, _mm512_srli_epi64(sum, 32))));
+}
+
+LRAC_INLINE void lrac_store_sums(int32_t *to, lrac_sum first, lrac_sum second)
+{
+    const __m512i even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    const __m512i odd = _mm512_add_epi32(even, _mm512_set1_epi32(1));
+    lrac_store(to, _mm512_add_epi32(_mm512_permutex2var_epi32(first, even, second),
+                                    _mm512_permutex2var_epi32(first, odd, second)));
 }
 
 LRAC_INLINE __m512i lrac_high_products(const int32_t *sums, const int32_t *multipliers)

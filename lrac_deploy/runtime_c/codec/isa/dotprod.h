@@ -29,7 +29,10 @@ LRAC_INLINE void lrac_store_operand(int16_t *to, lrac_vector x)
 
 LRAC_INLINE lrac_sum lrac_start_sum(const int32_t *bias)
 {
-    return (lrac_sum){{vdupq_n_s32(0), vdupq_n_s32(0)}, {vld1q_s32(bias), vld1q_s32(bias + 4)}};
+    lrac_sum sum = {.high = {vdupq_n_s32(0), vdupq_n_s32(0)}};
+    /* A load can issue beside a multiply. Compilers would keep the bias in scarce registers, and copy it. */
+    __asm__ volatile("ldp %q0, %q1, [%2]" : "=w"(sum.low[0]), "=w"(sum.low[1]) : "r"(bias));
+    return sum;
 }
 
 LRAC_INLINE lrac_weights lrac_load_weights(const int8_t *block, int part)

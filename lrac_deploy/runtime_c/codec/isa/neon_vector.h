@@ -3,7 +3,7 @@
 
 #define LRAC_LANES 8
 #ifdef __aarch64__
-#define LRAC_UNROLLED_VECTORS 8
+#define LRAC_UNROLLED_VECTORS 10
 #else
 #define LRAC_UNROLLED_VECTORS 2
 #endif

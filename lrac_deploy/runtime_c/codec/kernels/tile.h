@@ -33,11 +33,20 @@ LRAC_INLINE const int8_t *lrac_multiply_block(lrac_tile tile, int rows, int grou
     return block + 64;
 }
 
+/* With LRAC_PAIRED_SUMS, two sums that are neighbours in memory, in a row or across rows, are stored at once. */
 LRAC_INLINE void lrac_store_tile(lrac_tile tile, int rows, int groups, int32_t *sums, int row_size)
 {
-    LRAC_UNROLL for (int row = 0; row < rows; row++)
-        LRAC_UNROLL for (int group = 0; group < groups; group++)
-            lrac_store_sum(sums + row * row_size + group * LRAC_SUM_CHANNELS, tile[row][group]);
+    LRAC_UNROLL for (int i = 0; i < rows * groups; i++) {
+        int32_t *to = sums + i / groups * row_size + i % groups * LRAC_SUM_CHANNELS;
+        const lrac_sum sum = tile[i / groups][i % groups];
+#ifdef LRAC_PAIRED_SUMS
+        const int neighbours = row_size == groups * LRAC_SUM_CHANNELS ? rows * groups : groups;
+        if (i % neighbours % 2)
+            lrac_store_sums(to - LRAC_SUM_CHANNELS, tile[(i - 1) / groups][(i - 1) % groups], sum);
+        else if (i % neighbours == neighbours - 1)
+#endif
+            lrac_store_sum(to, sum);
+    }
 }
 
 #endif
