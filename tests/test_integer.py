@@ -46,7 +46,7 @@ def test_elu_is_close_over_every_input(need, alpha):
     x = EVERY_INPUT * step
     error = np.abs(elu(EVERY_INPUT) * step - np.where(x > 0, x, alpha * np.expm1(x.clip(max=0))))
     assert not error[x >= 0].any()
-    assert error.max() <= 0.004 * alpha + 2 * step
+    assert error.max() <= 0.0008 * alpha + 2 * step
     assert error[np.abs(x) < 0.1].max() <= 1e-4 * alpha + 2.5 * step
 
 

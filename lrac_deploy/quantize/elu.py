@@ -19,8 +19,10 @@ QUARTICS = {
     2: (INT16_MAX, 32767, 16346, 5251, 964),
 }
 
-# On [-1, 0], ((1 + v) (1 + shape v (1 + v)))^4 is close to exp(4 (1 + shape) v), and has its slope at zero.
-SHAPE = 0.84  # The closest, within 0.0021. A channel departs from it a little, to make its constants whole.
+# For x from -23 to 0 and y = x / 16, (1 + y + CURVATURE y^2)^16 is within 0.0004 of exp(x).
+SQUARINGS = 4
+CURVATURE = 0.476
+FINEST_WIDE_RANGE = 10  # Times alpha. Finer steps would be lost in the rounding of the squares.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,29 +52,27 @@ class NarrowElu(Op):
 
 @dataclass(frozen=True, eq=False)
 class WideElu(Op):
-    """For larger ranges, one to each channel. With `u = root * v`, the cubic takes two multiplies:
+    """For larger ranges, one to each channel. The quadratic's 16th power is in the channel's steps."""
 
-    `(u + root) * (level + u * (u + root))`. Its fourth power is already in the channel's steps.
-    """
-
-    stretch: np.ndarray
-    root: np.ndarray
-    level: np.ndarray
+    stretch: np.ndarray  # Whole. It brings the part of a large range in which the ELU bends to [-1, 0].
+    quadratic: np.ndarray  # [3, channels], the constant first
     steep: bool  # With alpha over 1, the curve dips below its input.
 
     @property
     def floor(self) -> np.ndarray:
-        return -(self.root // self.stretch)
+        return -(ONE // self.stretch)
 
     def exponential(self, x: np.ndarray) -> np.ndarray:
         u = np.clip(x, self.floor, 0) * self.stretch
-        power = multiply_q15(u + self.root, multiply_q15(u + self.root, u) + self.level)
-        power = multiply_q15(power, power)
-        return multiply_q15(power, power)
+        constant, linear, square = self.quadratic
+        power = multiply_q15(multiply_q15(u, square) + linear, u) + constant
+        for _ in range(SQUARINGS):
+            power = multiply_q15(power, power)
+        return power
 
     @property
     def at_zero(self) -> np.ndarray:
-        return self.exponential(np.zeros_like(self.root))
+        return self.exponential(np.zeros_like(self.stretch))
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         negative = (self.exponential(x) - self.at_zero).astype(np.int16)
@@ -84,11 +84,8 @@ def elu_ranges(need: np.ndarray, alpha: float) -> np.ndarray:
     largest = max(need.max(), alpha, 1)
     if largest <= NARROW_RANGE:
         return np.full(len(need), 2.0 ** math.ceil(math.log2(largest)))
-    # The stretch is whole, and large enough to keep `level` under one.
-    stretch = np.ceil(np.maximum(_reach(need, alpha) / _per_stretch(SHAPE), alpha / 4))
-    ranges = (stretch * _per_stretch(SHAPE)) ** (12 / 11) / alpha ** (1 / 11)
-    # So is alpha in steps: a fraction would put a jump at zero, where quiet signals live.
-    return alpha * ONE / np.rint(alpha * ONE / ranges).clip(min=1)
+    # Alpha is a whole number of steps: a fraction would put a jump at zero, where quiet signals live.
+    return alpha * ONE / np.floor(alpha * ONE / need.clip(min=FINEST_WIDE_RANGE * alpha)).clip(min=1)
 
 
 def integer_elu(op: Activate, ranges: np.ndarray) -> NarrowElu | WideElu:
@@ -96,20 +93,10 @@ def integer_elu(op: Activate, ranges: np.ndarray) -> NarrowElu | WideElu:
     if ranges.max() <= NARROW_RANGE:
         amplitude = min(round(alpha / ranges[0] * ONE), INT16_MAX)
         return NarrowElu(op.input, op.output, round(math.log2(ranges[0])), amplitude)
-    stretch = np.rint(_reach(ranges, alpha) / _per_stretch(SHAPE)).clip(1, INT16_MAX)
-    shapes = np.linspace(0.7, 0.95, 1000)
-    shape = np.interp(_reach(ranges, alpha) / stretch, _per_stretch(shapes), shapes)
-    root = stretch * 4 * (1 + shape) / ranges
-    root, level = np.rint(np.array([root, root**2 / shape]) * ONE).clip(max=INT16_MAX).astype(np.int32)
-    return WideElu(op.input, op.output, stretch.astype(np.int32), root, level, steep=alpha > 1)
-
-
-# The exponent's scale needs `range * root = stretch * 4 * (1 + shape)`. The result's needs
-# `(root * level)**4 = alpha / range`, with `level = root**2 / shape`. Together they say that
-# `_reach(range) = stretch * _per_stretch(shape)`.
-def _reach(ranges: np.ndarray, alpha: float) -> np.ndarray:
-    return ranges ** (11 / 12) * alpha ** (1 / 12)
-
-
-def _per_stretch(shape: np.ndarray | float) -> np.ndarray:
-    return 4 * (1 + shape) / np.cbrt(shape)
+    power = 2**SQUARINGS
+    constant = (alpha / ranges) ** (1 / power)
+    stretch = np.ceil(ranges * constant / power).astype(np.int32)  # The least that keeps each term in Q15.
+    slope = ranges / stretch / power
+    terms = constant * np.array([slope**0, slope, CURVATURE * slope**2])
+    quadratic = np.rint(terms * ONE).clip(max=INT16_MAX).astype(np.int32)
+    return WideElu(op.input, op.output, stretch, quadratic, steep=alpha > 1)

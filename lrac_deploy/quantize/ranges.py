@@ -12,9 +12,9 @@ from lrac_deploy.quantize.elu import FLAT_BELOW, elu_ranges
 
 HEADROOM = 1.1
 SPIKES = 3e-3
-DEEPEST_CUT = 3
+DEEPEST_CUT = 1.5
 EARLY = 4  # An early layer has a step for every so many samples, or more often.
-INDEPENDENCE = 0.65  # Of the channels. The next layer's weights are coarser the more their ranges differ.
+INDEPENDENCE = 0.85  # Of the channels. The next layer's weights are coarser the more their ranges differ.
 SMALLEST_RANGE = 2**-10
 LARGEST_STEP_UP = (
     32  # Output steps for one input step; requantizing allows 63, and rounding needs some slack.
@@ -24,8 +24,8 @@ LARGEST_STEP_UP = (
 def extremes(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
     """The low and the high end of each tensor's channels, `[2, channels]`, with headroom.
 
-    The encoder's first layers leave out rare spikes, down to a third of their height: they amplify the
-    faintest detail, and every quiet moment would pay for holding them.
+    The encoder's first layers may lose the top third of rare spikes: they amplify the faintest detail, and
+    every quiet moment would pay for holding them.
     """
     tails: dict[str, list[np.ndarray]] = {}
     encoder, decoder = map(Stream, codec.graphs)

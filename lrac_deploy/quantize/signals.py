@@ -44,15 +44,14 @@ def typical(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECON
 
 
 def loudest(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECONDS / 6) -> np.ndarray:
-    """Clipped speech, a full-scale sweep, noise and DC. The ranges are set to hold these."""
-    speech, length = (
-        np.array_split(typical(codec, clips, seconds), 12),
-        round(seconds * codec.sample_rate / 40),
-    )
+    """Clipped speech, a full-scale sweep, noise and DC, and plain speech, since some channels peak when it
+    is quiet. The ranges are set to hold these."""
+    speech, length = typical(codec, clips, seconds), round(seconds * codec.sample_rate / 40)
+    clipped = [at_level(piece, -8) for piece in np.array_split(speech, 12)]
     sweep = np.sin(np.cumsum(np.pi * np.geomspace(1 / 512, 1, 4 * length)))
     noise = at_level(np.random.default_rng(0).normal(size=length), -10)
     steps = np.repeat([0, 1, -1, 0], length)
-    return _whole_frames(codec, [*(at_level(piece, -8) for piece in speech), sweep, noise, steps])
+    return _whole_frames(codec, [speech, *clipped, sweep, noise, steps])
 
 
 def _whole_frames(codec: Codec, pieces: list[np.ndarray]) -> np.ndarray:

@@ -140,7 +140,9 @@ class Printer:
             quartic = f"{{{', '.join(map(str, QUARTICS[op.squarings]))}}}"
             fields = {"squarings": op.squarings, "offset": -op.at_zero, "amplitude": op.amplitude}
             return {"kind": "LRAC_NARROW_ELU", "quartic": quartic, **fields}
-        tables = {"floors": op.floor, "stretches": op.stretch, "roots": op.root, "levels": op.level}
+        tables = dict(zip(("constants", "linears", "squares"), op.quadratic, strict=True))
+        if op.stretch.max() > 1:
+            tables |= {"floors": op.floor, "stretches": op.stretch}
         return {"kind": "LRAC_STEEP_ELU" if op.steep else "LRAC_WIDE_ELU"} | {
             key: self._table("int16_t", f"{name}_{key}", by_channel(np.resize(pad_axis(values, 0), channels)))
             for key, values in (tables | {"offsets": -op.at_zero}).items()
