@@ -11,6 +11,7 @@ from lrac_deploy.train.generator import Generator
 from lrac_deploy.train.mel_loss import MelLoss
 from lrac_deploy.train.perceptual import PerceptualLoss
 from lrac_deploy.train.quantizer import Codebook, nearest
+from lrac_deploy.train.rounding_noise import noisy_activations, noisy_weight
 from lrac_deploy.train.soap import Soap
 from lrac_deploy.train.spectra import spectrum
 
@@ -77,6 +78,31 @@ def test_codewords_follow_the_data_and_dead_ones_are_replaced(small_config):
         vectors = 20 + torch.randn(64, 4)
         codebook.update(vectors, nearest(vectors, codebook.embed))
     assert (codebook.embed - 20).abs().max() < 4
+
+
+@pytest.mark.parametrize(("spacing", "is_crowded"), [(0, True), (0.2, False)])
+def test_spacing_replaces_a_codeword_that_crowds_a_busier_one(small_config, spacing, is_crowded):
+    codebook = Codebook(read_config(small_config))
+    codebook.spacing = spacing
+    centres = torch.randn(16, 4)
+    centres[1] = centres[0] + 0.01
+    codebook.start(centres)
+    vectors = torch.cat([centres[:1], centres, torch.randn(2, 4)])
+    codebook.update(vectors, nearest(vectors, codebook.embed))
+    assert (len(nearest(centres[:2], codebook.embed).unique()) == 2) == is_crowded
+
+
+def test_rounding_noise_follows_each_channels_peak_and_makes_it_pay():
+    sizes = torch.tensor([1.0, 100.0])
+    x = (torch.rand(4, 2, 1, 4096) * sizes[:, None, None]).requires_grad_()
+    errors = torch.stack([noisy_activations(x, 10) - x for _ in range(50)])
+    steps = errors.movedim(2, 0).flatten(1).std(1) * 12**0.5
+    torch.testing.assert_close(steps, sizes / 10, rtol=0.25, atol=0)
+    errors.square().sum().backward()
+    assert x.grad[:, 1].argmax() == x[:, 1].argmax()
+    weight = torch.rand(2, 16, 16) * sizes[:, None, None]
+    largest = (noisy_weight(weight, 10) - weight).abs().amax((1, 2))
+    torch.testing.assert_close(largest, sizes / 20, rtol=0.05, atol=0)
 
 
 def test_soap_beats_adam_on_correlated_inputs():

@@ -97,6 +97,17 @@ def test_a_validation_loss_that_shoots_up_stops_the_run(command, tmp_path, monke
     assert saved(tmp_path / "run")["position"]["step"] == 2
 
 
+def test_bfloat16_changes_the_steps_but_little_and_saves_float32(command, tmp_path):
+    assert (
+        main(command("--steps", 3, out="exact"))
+        == main(command("--steps", 3, "--bfloat16", out="mixed"))
+        == 0
+    )
+    exact, mixed = (saved(tmp_path / name) for name in ("exact", "mixed"))
+    assert 0 < abs(mixed["position"]["best_loss"] / exact["position"]["best_loss"] - 1) < 0.1
+    assert {value.dtype for value in mixed["parts"][0].values()} == {torch.float32}
+
+
 def test_a_time_limit_ends_the_run_with_a_checkpoint(command, tmp_path):
     assert main(command("--minutes", 1e-9)) == 0
     assert saved(tmp_path / "run")["position"]["step"] == 1
