@@ -1,6 +1,7 @@
 /* Armv8.1-M with Helium (MVE). One instruction adds 8 products to a scalar. */
 #include <arm_mve.h>
 
+#include "arm_vector.h"
 #include "thumb.h"
 
 #define LRAC_KERNELS "helium"
@@ -67,20 +68,6 @@ LRAC_INLINE void lrac_store_tile(lrac_tile tile, int rows, int groups, int32_t *
         __asm__ volatile("strd %0, %1, [%4, %5]\n strd %2, %3, [%4, %5 + 8]"
                          :: LRAC_SUMS("r", row), LRAC_ADDRESS(sums, 4 * row * row_size, 1024) : "memory");
 }
-
-#define LRAC_LANES 8
-
-typedef int16x8_t lrac_vector;
-
-#define lrac_load vldrhq_s16
-#define lrac_store vstrhq_s16
-#define lrac_splat vdupq_n_s16
-#define lrac_min vminq_s16
-#define lrac_max vmaxq_s16
-#define lrac_add vaddq_s16
-#define lrac_add_saturating vqaddq_s16
-#define lrac_multiply vmulq_s16
-#define lrac_multiply_q15 vqrdmulhq_s16
 
 /* Narrowing interleaves its two halves, so the loads part the even channels from the odd. */
 LRAC_INLINE lrac_vector lrac_requantize(const int32_t *sums, const int32_t *multipliers)

@@ -1,24 +1,13 @@
 /* All of NEON but the convolution, which depends on the core. */
 #include <arm_neon.h>
 
-#define LRAC_LANES 8
+#include "arm_vector.h"
+
 #ifdef __aarch64__
 #define LRAC_UNROLLED_VECTORS 10
 #else
 #define LRAC_UNROLLED_VECTORS 2
 #endif
-
-typedef int16x8_t lrac_vector;
-
-#define lrac_load vld1q_s16
-#define lrac_store vst1q_s16
-#define lrac_splat vdupq_n_s16
-#define lrac_min vminq_s16
-#define lrac_max vmaxq_s16
-#define lrac_add vaddq_s16
-#define lrac_add_saturating vqaddq_s16
-#define lrac_multiply vmulq_s16
-#define lrac_multiply_q15 vqrdmulhq_s16
 
 LRAC_INLINE int16x4_t lrac_high_products(const int32_t *sums, const int32_t *multipliers)
 {
