@@ -13,12 +13,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from scipy.signal import fftconvolve
 
 from lrac_deploy.audio import at_level, find_audio, read_audio, rms, to_float, to_pcm
 from lrac_deploy.backends.base import Backend
 from lrac_deploy.backends.c import CBackend, host_library
 from lrac_deploy.backends.tflite import TfliteBackend
+from lrac_deploy.evaluate.conditions import add_noise, reverberate
 from lrac_deploy.evaluate.metrics import pesq_score
 from lrac_deploy.export.c.sources import write_c
 from lrac_deploy.export.tflite import write_tflite
@@ -53,9 +53,9 @@ def in_condition(audio: Path, split: str, condition: str) -> list[tuple[np.ndarr
         heard = clean = at_level(clean, -26 if kind else int(condition.split()[0]))
         other = others[rng.integers(len(others))] if kind else None
         if kind == "noise":
-            heard = clean + at_level(np.resize(other, len(clean)), -26 - rng.uniform(5, 20))
+            heard = add_noise(clean, other, rng.uniform(5, 20))
         elif kind == "rir":
-            heard = at_level(fftconvolve(clean, other)[np.abs(other).argmax() :][: len(clean)], -26)
+            heard = reverberate(clean, other)
         pairs.append((to_float(to_pcm(heard)), clean))
     return pairs
 

@@ -12,11 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from lrac_deploy.graph.interpreter import CHUNK_FRAMES, Stream
 from lrac_deploy.graph.ir import Add, Codec, Conv, Graph, Lookup, Op, Search, Tensor, Unfold
-from lrac_deploy.quantize.calibrate import at_mixed_rates, run_whole
 from lrac_deploy.quantize.quantization import Quantization, RoundedConv, dither
 from lrac_deploy.quantize.ranges import SMALLEST_RANGE, is_elu, tied
 from lrac_deploy.quantize.rounding import Statistics, round_conv
 from lrac_deploy.quantize.signals import typical
+from lrac_deploy.quantize.walk import Tensors, run_whole, walk
 
 SECONDS = 20
 STEPS = 128  # From zero to the end of a range.
@@ -53,11 +53,9 @@ def quantize_eight_bit(
         grids = _grids(graph, _sampled(graph, values))
         if not copies:
             grids = {name: replace(grid, copies=1) for name, grid in grids.items()}
-        graph_convs, output = _round_layers(graph, grids, values)
+        graph_convs, values = _round_layers(graph, grids, values)
         convs |= graph_convs
         scales |= {name: grid.scale for name, grid in grids.items()}
-        if graph is codec.encoder:
-            values = at_mixed_rates(output)
     return Quantization(convs, scales, activation_bits=8)
 
 
@@ -94,28 +92,24 @@ def _grids(graph: Graph, sampled: dict[str, np.ndarray]) -> dict[str, _Grid]:
 def _round_layers(
     graph: Graph, grids: dict[str, _Grid], values: np.ndarray
 ) -> tuple[dict[str, RoundedConv], np.ndarray]:
-    """Fits each convolution to the int8 input that it will get. Also returns the graph's float output."""
-    convs, exact, rounded = {}, {graph.input.name: values}, {graph.input.name: values}
-    if grid := grids.get(graph.input.name):
-        rounded[graph.input.name] = grid.rounded(values + dither(grid.copies) * grid.scale)
-    for op in graph.ops:
-        exact[op.name] = run_whole(op, exact)
-        if isinstance(op, Search):
-            break
+    """Fits each convolution to the int8 input that it will get. Also returns the next graph's input."""
+    convs: dict[str, RoundedConv] = {}
+
+    def round_op(op: Op, rounded: Tensors, wanted: np.ndarray) -> np.ndarray:
         x, grid = rounded[op.input.name], grids[op.name]
         if isinstance(op, Conv):
             convs[op.name], y = _round_conv(
-                op, x, exact[op.name], grids[op.input.name], grid, _offsets(graph, op, grid)
+                op, x, wanted, grids[op.input.name], grid, _offsets(graph, op, grid)
             )
         elif isinstance(op, Unfold):
             y = x.reshape(-1, op.output.channels * grid.copies)
         else:
             y = run_whole(op, rounded)
-        rounded[op.name] = grid.rounded(y)
-        for tensor in op.inputs:
-            if graph.readers(tensor)[-1] is op:
-                del exact[tensor.name], rounded[tensor.name]
-    return convs, exact[graph.output.name]
+        return grid.rounded(y)
+
+    pcm = grids.get(graph.input.name)
+    heard = pcm.rounded(values + dither(pcm.copies) * pcm.scale) if pcm else values
+    return convs, walk(graph, values, heard, round_op)
 
 
 def _round_conv(
