@@ -75,9 +75,13 @@ def to_tflite(program: Program, name: str, summary: str, facts: dict[str, str]) 
 class _AlignedBuffer(schema.BufferT):
     """The schema asks for aligned data, but its generated Python does not align it."""
 
+    def __init__(self, content: bytes) -> None:
+        super().__init__()
+        self.content = content
+
     def Pack(self, builder: flatbuffers.Builder) -> int:
-        builder.Prep(ALIGNMENT, len(self.data))
-        data = builder.CreateByteVector(self.data) if self.data else None
+        builder.Prep(ALIGNMENT, len(self.content))
+        data = builder.CreateByteVector(self.content) if self.content else None
         schema.BufferStart(builder)
         if data:
             schema.BufferAddData(builder, data)
