@@ -53,6 +53,16 @@ def read_limited(path: Path, limit_bytes: int, kind: str) -> bytes:
     return content
 
 
+def check_replaceable(path: Path, mark: str, what: str) -> None:
+    """Keeps a command from replacing a file that it did not write. Ours start with `mark`."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file")
+    if path.is_file() and not is_stream(path):
+        with path.open("rb") as file:
+            if file.read(len(mark)) not in (b"", mark.encode()):
+                raise InputError(f"{path} exists and is not {what}; remove it, or name another file")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a draft of the same name, which becomes `path`, or is sent down it, if the block succeeds."""

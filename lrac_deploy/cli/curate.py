@@ -4,8 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lrac_deploy.cli.options import new_table, show
-from lrac_deploy.cli.verify import add_limits, read_limits
+from lrac_deploy.cli.options import add_limits, new_table, read_limits, show
 from lrac_deploy.curate.settings import Limits, Settings
 
 if TYPE_CHECKING:
@@ -46,8 +45,7 @@ def run(args: Namespace) -> int:
     from lrac_deploy.curate.pipeline import curate
     from lrac_deploy.errors import InputError
     from lrac_deploy.evaluate.clap import DEFAULT_CLAP
-    from lrac_deploy.files import write_text
-    from lrac_deploy.report.ownership import check_replaceable
+    from lrac_deploy.files import check_replaceable, write_text
 
     if args.json:
         if args.json.resolve() == args.out.resolve():

@@ -91,8 +91,8 @@ def run(args: Namespace) -> int:
 def _check_outputs(json: Path | None, report: Path | None) -> None:
     from lrac_deploy.errors import InputError
     from lrac_deploy.evaluate.results import JSON_MARK
+    from lrac_deploy.files import check_replaceable
     from lrac_deploy.report import check_report_path
-    from lrac_deploy.report.ownership import check_replaceable
 
     if json and report and json.resolve() == report.resolve():
         raise InputError("--json and --report must be different files")

@@ -1,8 +1,9 @@
 """Options and output that several commands share."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -25,6 +26,19 @@ def add_bundle_option(parser: ArgumentParser) -> None:
 
 def add_rate_option(parser: ArgumentParser) -> None:
     parser.add_argument("--kbps", type=float, help="by default the highest rate")
+
+
+def add_limits(parser: ArgumentParser, limits: Any) -> None:
+    """An option for each field of a dataclass."""
+    group = parser.add_argument_group("limits")
+    for limit in fields(limits):
+        description = limit.metadata["help"] + ("" if limit.default is None else f" ({limit.default})")
+        option = f"--{limit.name.replace('_', '-')}"
+        group.add_argument(option, type=float, default=limit.default, metavar="X", help=description)
+
+
+def read_limits(args: Namespace, limits: Any) -> Any:
+    return limits(**{limit.name: getattr(args, limit.name) for limit in fields(limits)})
 
 
 def say_written(output: Path, details: str) -> None:

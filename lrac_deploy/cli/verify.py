@@ -1,11 +1,9 @@
 """Check a bundle's budgets, timing, bits and sound against the float model."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
-from lrac_deploy.cli.options import BUNDLE_HELP, show
+from lrac_deploy.cli.options import BUNDLE_HELP, add_limits, read_limits, show
 from lrac_deploy.verify.gates import Gates
 
 
@@ -34,19 +32,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_limits(parser, Gates)
 
 
-def add_limits(parser: ArgumentParser, limits: Any) -> None:
-    """An option for each field of a dataclass."""
-    group = parser.add_argument_group("limits")
-    for limit in fields(limits):
-        description = limit.metadata["help"] + ("" if limit.default is None else f" ({limit.default})")
-        option = f"--{limit.name.replace('_', '-')}"
-        group.add_argument(option, type=float, default=limit.default, metavar="X", help=description)
-
-
-def read_limits(args: Namespace, limits: Any) -> Any:
-    return limits(**{limit.name: getattr(args, limit.name) for limit in fields(limits)})
-
-
 def run(args: Namespace) -> int:
     from lrac_deploy.export.bundle import Bundle
     from lrac_deploy.files import is_stream, write_text
@@ -72,9 +57,8 @@ def run(args: Namespace) -> int:
 
 def _check_outputs(args: Namespace) -> None:
     from lrac_deploy.errors import InputError
-    from lrac_deploy.files import is_stream
+    from lrac_deploy.files import check_replaceable, is_stream
     from lrac_deploy.report import check_report_path
-    from lrac_deploy.report.ownership import check_replaceable
     from lrac_deploy.verify.report import JSON_MARK, JUNIT_MARK
 
     files = [path.resolve() for path in (args.json, args.junit, args.report) if path and not is_stream(path)]

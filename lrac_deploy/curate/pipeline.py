@@ -11,8 +11,7 @@ from lrac_deploy.curate.curation import LIST_MARK, Curation
 from lrac_deploy.curate.filters import apply_filters
 from lrac_deploy.curate.settings import Settings
 from lrac_deploy.errors import InputError
-from lrac_deploy.files import replacing
-from lrac_deploy.report.ownership import check_replaceable
+from lrac_deploy.files import check_replaceable, replacing
 
 
 def curate(settings: Settings) -> Curation:

@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from lrac_deploy.files import PathLike, write_text
-from lrac_deploy.report.ownership import check_replaceable
+from lrac_deploy.files import PathLike, check_replaceable, write_text
 
 MARK = "<!doctype html>\n<!-- lrac-deploy report, format "
 FORMAT_VERSION = 1
