@@ -13,7 +13,7 @@ from lrac_deploy.quantize.elu import FLAT_BELOW, elu_ranges
 HEADROOM = 1.1
 SPIKES = 3e-3
 DEEPEST_CUT = 1.5
-EARLY = 4  # An early layer has a step for every so many samples, or more often.
+OUTER = 4  # An outer layer has a step for every so many samples, or more often.
 INDEPENDENCE = 0.85  # Of the channels. The next layer's weights are coarser the more their ranges differ.
 SMALLEST_RANGE = 2**-10
 LARGEST_STEP_UP = (
@@ -24,15 +24,16 @@ LARGEST_STEP_UP = (
 def extremes(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
     """The low and the high end of each tensor's channels, `[2, channels]`, with headroom.
 
-    The encoder's first layers may lose the top third of rare spikes: they amplify the faintest detail, and
+    The layers next to the waveform may lose the top third of rare spikes: they carry the faintest detail, and
     every quiet moment would pay for holding them.
     """
     tails: dict[str, list[np.ndarray]] = {}
     encoder, decoder = map(Stream, codec.graphs)
-    steps = {op.name: op.output.steps for graph in codec.graphs for op in graph.ops}
     frames, size = len(samples) // codec.frame_samples, CHUNK_FRAMES * codec.frame_samples
-    early = {op.name for op in codec.encoder.ops if EARLY * op.output.steps >= codec.frame_samples}
-    counts = {name: 1 + int(frames * steps[name] * SPIKES) * (name in early) for name in steps}
+    counts = {}
+    for tensor in (op.output for graph in codec.graphs for op in graph.ops):
+        is_outer = tensor.channels > 1 and OUTER * tensor.steps >= codec.frame_samples
+        counts[tensor.name] = 1 + int(frames * tensor.steps * SPIKES) * is_outer
     for start in range(0, len(samples), size):
         tensors = encoder.trace(samples[start : start + size, None])
         tensors |= decoder.trace(tensors[codec.encoder.output.name])
