@@ -1,4 +1,4 @@
-"""CPU time and memory of the Python API and the file commands, from one frame to an hour.
+"""Time and memory of the Python API and the file commands, from one frame to an hour.
 
 python benchmarks/python_speed.py BUNDLE AUDIO
 """
@@ -22,10 +22,11 @@ from lrac_deploy.backends.c import CBackend
 FRAMES = 500
 ROUNDS = 40
 # Run from a small process, since a child's peak memory starts at its parent's.
-MEASURE = """import resource, subprocess, sys
+MEASURE = """import resource, subprocess, sys, time
+start = time.monotonic()
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)"""
+print(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)"""
 
 
 def race(jobs: dict[str, Callable[[], object]]) -> dict[str, float]:
@@ -79,7 +80,7 @@ def calls(bundle: Bundle, speech: np.ndarray) -> None:
 def command(label: str, *arguments: object, rounds: int = 1) -> None:
     words = [sys.executable, "-c", MEASURE, sys.executable, "-m", "lrac_deploy", *map(str, arguments)]
     usages = [tuple(map(float, subprocess.check_output(words).split())) for _ in range(rounds)]
-    print("{} {}: {:.2f} CPU-seconds, {:.0f} MB".format(arguments[0], label, *min(usages)))
+    print("{} {}: {:.2f} s, {:.2f} CPU-seconds, {:.0f} MB".format(arguments[0], label, *min(usages)))
 
 
 def commands(bundle: Bundle, speech: np.ndarray, folder: Path) -> None:
