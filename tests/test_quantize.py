@@ -72,8 +72,7 @@ def test_real_speech_keeps_its_pesq(shared, track1_bundle):
     assert abs(np.diff(np.mean(scores, axis=0))[0]) < 0.03
 
 
-CROWDED = pytest.mark.xfail(reason="the bundled Track 1's codewords crowd in near silence")
-BOTH = pytest.mark.parametrize("name", ["reference_bundle", pytest.param("track1_bundle", marks=CROWDED)])
+BOTH = pytest.mark.parametrize("name", ["reference_bundle", "track1_bundle"])
 
 
 @BOTH
@@ -83,8 +82,9 @@ def test_real_speech_keeps_its_codes(shared, request, name):
     assert np.concatenate(same).mean() > 0.9
 
 
-@pytest.mark.parametrize("name", ["clipped", "low tone", "high tone", "dc", "nyquist"])
-def test_extreme_input_neither_wraps_nor_rings(track1_bundle, name):
+@BOTH
+@pytest.mark.parametrize("signal", ["clipped", "low tone", "high tone", "dc", "nyquist"])
+def test_extreme_input_neither_wraps_nor_rings(request, name, signal):
     time = np.arange(RATE)
     loud = {
         "clipped": at_level(calibration_clips(None, RATE)[3][:RATE], 0),
@@ -92,9 +92,9 @@ def test_extreme_input_neither_wraps_nor_rings(track1_bundle, name):
         "high tone": np.sin(time * 2.0),
         "dc": np.ones(RATE),
         "nyquist": (-1.0) ** time,
-    }[name]
+    }[signal]
     samples = pcm(np.pad(loud, (0, 2 * RATE)))
-    exact, integer = track1_bundle.backend("float"), track1_bundle.backend("c")
+    exact, integer = map(request.getfixturevalue(name).backend, ("float", "c"))
     codes = exact.encode(samples, 6)
     wanted, output = exact.decode(codes, len(samples)), round_trip(integer, samples)
     assert np.abs(integer.decode(codes, len(samples)) - wanted).max() < 0.5  # A wrap would be off by 2.
