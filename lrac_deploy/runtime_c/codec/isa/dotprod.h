@@ -7,6 +7,7 @@
 #define LRAC_BLOCK LRAC_BY_QUADS
 #define LRAC_BLOCK_PARTS 1
 #define LRAC_SUM_CHANNELS 8
+#define LRAC_UNROLLED_VECTORS 10
 #define LRAC_TILE_ROWS 5
 #define LRAC_TILE_GROUPS(rows) (6 / ((rows) + 1))
 #define LRAC_UNROLLED_BLOCKS 10

@@ -5,6 +5,7 @@
 #define LRAC_KERNELS "neon"
 
 #define LRAC_UNROLLED_BLOCKS 2
+#define LRAC_UNROLLED_VECTORS 5
 #define LRAC_TILE_ROWS 8
 #define LRAC_TILE_GROUPS(rows) ((rows) == 1 ? 2 : 1)
 

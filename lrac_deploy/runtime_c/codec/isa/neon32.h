@@ -5,6 +5,7 @@
 #define LRAC_KERNELS "neon32"
 
 #define LRAC_UNROLLED_BLOCKS 4
+#define LRAC_UNROLLED_VECTORS 2
 #define LRAC_TILE_ROWS 5
 #define LRAC_TILE_GROUPS(rows) 1
 

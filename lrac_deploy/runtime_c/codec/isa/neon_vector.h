@@ -3,12 +3,6 @@
 
 #include "arm_vector.h"
 
-#ifdef __aarch64__
-#define LRAC_UNROLLED_VECTORS 10
-#else
-#define LRAC_UNROLLED_VECTORS 2
-#endif
-
 LRAC_INLINE int16x4_t lrac_high_products(const int32_t *sums, const int32_t *multipliers)
 {
     return vqmovn_s32(vqdmulhq_s32(vld1q_s32(sums), vshrq_n_s32(vld1q_s32(multipliers), 1)));
