@@ -31,6 +31,15 @@ def seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture(autouse=True)
+def without_lazy_modules():
+    """SpeechBrain's raise when Hypothesis, in a later test, asks every module for its file."""
+    yield
+    for name, module in list(sys.modules.items()):
+        if type(module).__module__ == "speechbrain.utils.importutils":
+            del sys.modules[name]
+
+
 @pytest.fixture
 def evaluate(tmp_path):
     """Two clips, uncoded and under hiss."""

@@ -25,7 +25,8 @@ def logged_in(home, program="sh"):
     master, terminal = os.openpty()
     environment = {"HOME": str(home), "PATH": os.environ["PATH"], "PS1": "board# ", "TERM": "vt100"}
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-    login = ["setsid", "--ctty", *program.split(), "-i"]
+    # A test run in the background ignores Ctrl-C, and the shell would inherit that.
+    login = ["env", "--default-signal=INT", "setsid", "--ctty", *program.split(), "-i"]
     with subprocess.Popen(login, env=environment, cwd=home, **streams) as process:
         try:
             while b"# " not in os.read(master, 4096):  # Until its prompt, Ctrl-C would end it.
