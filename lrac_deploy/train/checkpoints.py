@@ -20,7 +20,7 @@ from lrac_deploy.train.mel_loss import MelLoss
 
 log = logging.getLogger(__name__)
 
-RESUME_VERSION = 1
+RESUME_VERSION = 2
 DISCRIMINATOR_PREFIX = "codec.discriminator.msstft."
 
 
