@@ -55,8 +55,7 @@ def read_limited(path: Path, limit_bytes: int, kind: str) -> bytes:
 
 def check_replaceable(path: Path, mark: str, what: str) -> None:
     """Keeps a command from replacing a file that it did not write. Ours start with `mark`."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file")
+    _refuse_folder(path)
     if path.is_file() and not is_stream(path):
         with path.open("rb") as file:
             if file.read(len(mark)) not in (b"", mark.encode()):
@@ -66,8 +65,7 @@ def check_replaceable(path: Path, mark: str, what: str) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a draft of the same name, which becomes `path`, or is sent down it, if the block succeeds."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file")
+    _refuse_folder(path)
     final = None if is_stream(path) else path.resolve()
     if final:
         final.parent.mkdir(parents=True, exist_ok=True)
@@ -87,6 +85,11 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _refuse_folder(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file")
 
 
 def _send(draft: Path, stream: Path) -> None:
