@@ -9,8 +9,9 @@ from lrac_deploy.model.config import CodecConfig
 from lrac_deploy.model.model import Model, load_model
 from lrac_deploy.train.data import Augmentation, Batch
 from lrac_deploy.train.generator import Generator
-from lrac_deploy.train.layers import VECTOR_WIDTH, Convolution, Residual
-from lrac_deploy.train.perceptual import WAVEFORM_HERTZ, PerceptualLoss
+from lrac_deploy.train.integers import IntegerFitness
+from lrac_deploy.train.layers import Residual
+from lrac_deploy.train.perceptual import WAVEFORM_HERTZ, PerceptualLoss, without_rumble
 from lrac_deploy.train.recipe import Moment, Recipe, descend, in_parallel
 from lrac_deploy.train.settings import Settings
 from lrac_deploy.train.soap import Soap
@@ -27,9 +28,7 @@ TAUGHT_STEPS = 400
 BATCH_SIZE = 6
 CROP_SECONDS = 0.72
 VECTOR_POWER = 0.5
-ACTIVATION_STEPS = 1024  # Far fewer than int16 has: a device must hold louder sounds than a batch does.
-WEIGHT_STEPS = 48
-CODEWORD_SPACING = 0.22
+HISS_WEIGHT = 0.3
 LOWEST_RATE_SHARE, HIGHEST_RATE_SHARE = 0.15, 0.6  # The rest of the crops get any rate.
 
 
@@ -57,7 +56,7 @@ class FastRecipe(Recipe):
         self.generator = Generator.from_model(start, GAIN) if start else _orthogonal_generator(codec)
         self.generator.config = _with_every_rate(codec)
         self.generator.quantizer.differentiable_error = True
-        _prepare_for_integers(self.generator)
+        self.fitness = IntegerFitness(self.generator)
         self.teacher = None
         if folder := settings.teacher:
             model = load_model(config=folder / "config.yaml", checkpoint=folder / "checkpoint.pth")
@@ -90,25 +89,20 @@ class FastRecipe(Recipe):
             terms = {"teacher": 100 * (torch.stack(errors) + 1e-3).sqrt().sum()}
         else:
             output, quantized = self.parallel(batch.inputs, counts)
-            terms = self.loss(output / batch.levels, batch.targets / batch.levels)
+            terms = self._distances(output, batch)
+            terms["hiss"] = HISS_WEIGHT * self.fitness.hiss()
         powers = quantized.vectors.square().mean((0, 1, 3))
         terms["scale"] = 0.1 * (powers / VECTOR_POWER + 1e-6).log().square().mean()
         descend(torch.stack(list(terms.values())).sum(), self.generator, self.optimizers[0], max_norm=1)
+        self.fitness.trim_weights()
         return terms
 
     def distance(self, output: Tensor, batch: Batch) -> Tensor:
-        terms = self.loss(output / batch.levels, batch.targets / batch.levels)
-        return torch.stack(list(terms.values())).sum()
+        return torch.stack(list(self._distances(output, batch).values())).sum()
 
-
-def _prepare_for_integers(generator: Generator) -> None:
-    """Unchecked, the narrow layers come to need more than 16 bits, and codewords crowd around silence."""
-    generator.encoder.steps_to_peak = generator.decoder.steps_to_peak = ACTIVATION_STEPS
-    for conv in generator.encoder.modules():
-        if isinstance(conv, Convolution) and conv.layer.outputs <= VECTOR_WIDTH:
-            conv.steps_to_peak = WEIGHT_STEPS
-    for stage in generator.quantizer.stages:
-        stage._codebook.spacing = CODEWORD_SPACING
+    def _distances(self, output: Tensor, batch: Batch) -> dict[str, Tensor]:
+        targets = without_rumble(batch.targets, self.generator.config.sampling_rate)
+        return self.loss(output / batch.levels, targets / batch.levels)
 
 
 def _low_noise(sample_rate: int) -> Tensor:

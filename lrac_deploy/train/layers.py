@@ -13,6 +13,7 @@ from lrac_deploy.model.architecture import Activation, ConvLayer, Layer, Residua
 from lrac_deploy.train.rounding_noise import noisy_activations, noisy_weight
 
 VECTOR_WIDTH = 16
+NARROW_CHANNELS = 16
 
 
 class Convolution(nn.Module):
@@ -86,7 +87,7 @@ class Stack(nn.Module):
         x = x[:, None].movedim(3, 1)
         for layer in self.layers:
             x = layer(x)
-            is_narrow = isinstance(layer, Convolution | Residual) and 1 < x.shape[1] <= VECTOR_WIDTH
+            is_narrow = isinstance(layer, Convolution | Residual) and 1 < x.shape[1] <= NARROW_CHANNELS
             if is_narrow and self.training and self.steps_to_peak:
                 x = noisy_activations(x, self.steps_to_peak)
         return x[:, :, 0].mT

@@ -8,8 +8,17 @@ from lrac_deploy.train.spectra import mel_filters, power, spectrum
 
 WEIGHTS = {"phase": 5.0, "magnitude": 2.0, "envelope": 0.6, "disturbance": 2.5}
 WAVEFORM_HERTZ = 3000  # Higher up, there are too few bits for the phase.
+RUMBLE_HERTZ = 78
 LOUDNESS_EXPONENT = 0.23  # Zwicker's law
 SPEECH_DB = 90  # The listening level, above the threshold of hearing.
+
+
+def without_rumble(samples: Tensor, sample_rate: int) -> Tensor:
+    """A low cut, as on a voice microphone. Rumble would take bits from the speech, and makes PESQ erratic."""
+    length = samples.shape[-1]
+    hertz = torch.fft.rfftfreq(2 * length, 1 / sample_rate, device=samples.device)
+    spectrum = torch.fft.rfft(samples, 2 * length) / (1 + (RUMBLE_HERTZ / hertz) ** 8)
+    return torch.fft.irfft(spectrum)[..., :length]
 
 
 def _power_law(x: Tensor, exponent: float) -> Tensor:

@@ -8,8 +8,9 @@ from lrac_deploy.train.checkpoints import espnet_state
 from lrac_deploy.train.discriminator import adversarial_loss, feature_loss, hinge_loss
 from lrac_deploy.train.espnet import read_training_config
 from lrac_deploy.train.generator import Generator
+from lrac_deploy.train.integers import CREST, IntegerFitness
 from lrac_deploy.train.mel_loss import MelLoss
-from lrac_deploy.train.perceptual import PerceptualLoss
+from lrac_deploy.train.perceptual import PerceptualLoss, without_rumble
 from lrac_deploy.train.quantizer import Codebook, nearest
 from lrac_deploy.train.rounding_noise import noisy_activations, noisy_weight
 from lrac_deploy.train.soap import Soap
@@ -103,6 +104,45 @@ def test_rounding_noise_follows_each_channels_peak_and_makes_it_pay():
     weight = torch.rand(2, 16, 16) * sizes[:, None, None]
     largest = (noisy_weight(weight, 10) - weight).abs().amax((1, 2))
     torch.testing.assert_close(largest, sizes / 20, rtol=0.05, atol=0)
+
+
+def test_trimming_wears_down_an_outsize_weight_and_spares_the_rest(small_config):
+    generator = Generator(read_config(small_config))
+    fitness, convs = IntegerFitness(generator), generator.convolutions()
+    plain, transposed = convs[-1].weight.data, next(c for c in convs if c.layer.transposed).weight.data
+    plain.fill_(1)[0, 0, 0] = transposed.fill_(1)[0, 0, 0] = 10
+    transposed[:, 1] = 100  # Another output channel, with steps of its own.
+    fitness.trim_weights()
+    assert 9.9 < plain.max() < 10
+    for _ in range(1000):
+        fitness.trim_weights()
+    for row in plain[0], transposed[:, 0]:
+        assert row.max() / row.square().mean().sqrt() == pytest.approx(CREST, rel=0.01)
+        assert (row.flatten()[1:] == 1).all()
+    assert (transposed[:, 1] == 100).all()
+
+
+def test_hiss_follows_the_last_activations_peaks_and_the_last_weights(small_config):
+    generator = Generator(read_config(small_config)).train()
+    fitness = IntegerFitness(generator)
+    *_, before, last = generator.convolutions()
+
+    def hiss():
+        generator(torch.randn(2, 2400) * 0.05, torch.tensor([1, 1]))
+        return fitness.hiss()
+
+    start = hiss().item()
+    last.weight.data /= 10
+    assert hiss().item() < start - 2
+    before.bias.data += 100
+    (penalty := hiss()).backward()
+    assert penalty.item() > start and (before.bias.grad > 0).all()
+
+
+@pytest.mark.parametrize(("hertz", "least", "most"), [(30, 0, 0.01), (60, 0, 0.15), (120, 0.95, 1.01)])
+def test_the_low_cut_takes_rumble_and_leaves_voices_in_phase(hertz, least, most):
+    tone = (torch.arange(24000) * (2 * torch.pi * hertz / 24000)).sin() * torch.hann_window(24000)
+    assert least <= without_rumble(tone + 0.1, 24000) @ tone / (tone @ tone) <= most
 
 
 def test_soap_beats_adam_on_correlated_inputs():
