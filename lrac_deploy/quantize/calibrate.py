@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from lrac_deploy.graph.ir import Codec, Conv, Op
 from lrac_deploy.quantize.fixed_point import ONE
+from lrac_deploy.quantize.pauses import with_level_pauses
 from lrac_deploy.quantize.quantization import Quantization, RoundedConv
 from lrac_deploy.quantize.ranges import channel_ranges
 from lrac_deploy.quantize.rounding import Statistics, round_conv
@@ -33,7 +34,7 @@ def quantize(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECO
     values = typical(codec, clips, seconds)[:, None]
     for graph in codec.graphs:
         values = walk(graph, values, values, round_op)
-    return Quantization(convs, scales, gains)
+    return with_level_pauses(codec, Quantization(convs, scales, gains))
 
 
 def _rounded(op: Conv, statistics: Statistics, ranges: dict[str, np.ndarray]) -> tuple[RoundedConv, Conv]:

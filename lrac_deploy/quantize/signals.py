@@ -54,6 +54,12 @@ def loudest(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECON
     return _whole_frames(codec, [speech, *clipped, sweep, noise, steps])
 
 
+def pause(codec: Codec) -> np.ndarray:
+    """A second of a faint background, fading to almost nothing."""
+    noise = np.random.default_rng(0).normal(size=codec.sample_rate)
+    return _whole_frames(codec, [noise * 10 ** (np.linspace(SILENCE_DBFS, -110, len(noise)) / 20)])
+
+
 def _whole_frames(codec: Codec, pieces: list[np.ndarray]) -> np.ndarray:
     samples = np.concatenate(pieces, dtype=np.float32)
     return np.pad(samples, (0, -len(samples) % codec.frame_samples))
