@@ -55,6 +55,11 @@ def track1_bundle(export_once):
 
 
 @pytest.fixture(scope="session")
+def track2_bundle(export_once):
+    return export_once("track2-c", track=2, target="host", formats=["c"])
+
+
+@pytest.fixture(scope="session")
 def tiny_bundle(export_once, tmp_path_factory):
     """`speech_model`, for this machine: 8 kHz, frames of 8 samples, 2 or 4 stages at 16 or 32 kbps."""
     files = write_checkpoint(tmp_path_factory.mktemp("tiny"), speech_model())

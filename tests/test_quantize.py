@@ -69,10 +69,10 @@ def test_real_speech_keeps_its_pesq(shared, track1_bundle):
     assert abs(np.diff(np.mean(scores, axis=0))[0]) < 0.03
 
 
-ONE_CLIP_SHORT = pytest.mark.xfail(reason="the bundled Track 1's decoder gives 39.7 dB on one clip")
+TRAINED = pytest.mark.parametrize("name", ["reference_bundle", "track1_bundle", "track2_bundle"])
 
 
-@pytest.mark.parametrize("name", ["reference_bundle", pytest.param("track1_bundle", marks=ONE_CLIP_SHORT)])
+@TRAINED
 def test_the_decoder_stays_close_on_every_clip(shared, request, name):
     exact, integer = map(request.getfixturevalue(name).backend, ("float", "c"))
     for samples in real_speech(shared):
@@ -80,17 +80,14 @@ def test_the_decoder_stays_close_on_every_clip(shared, request, name):
         assert snr(*(each.decode(codes, len(samples)) for each in (exact, integer))) > 40
 
 
-BOTH = pytest.mark.parametrize("name", ["reference_bundle", "track1_bundle"])
-
-
-@BOTH
+@TRAINED
 def test_real_speech_keeps_its_codes(shared, request, name):
     exact, integer = map(request.getfixturevalue(name).backend, ("float", "c"))
     same = [exact.encode(samples, 6) == integer.encode(samples, 6) for samples in real_speech(shared)]
     assert np.concatenate(same).mean() > 0.9
 
 
-@BOTH
+@TRAINED
 @pytest.mark.parametrize("signal", ["clipped", "low tone", "high tone", "dc", "nyquist"])
 def test_extreme_input_neither_wraps_nor_rings(request, name, signal):
     time = np.arange(RATE)
@@ -111,12 +108,20 @@ def test_extreme_input_neither_wraps_nor_rings(request, name, signal):
     assert np.array_equal(output[-RATE // 2 :], idle[-RATE // 2 :])
 
 
-@BOTH
+@TRAINED
 def test_silence_is_as_quiet_as_floats_from_the_start(request, name):
     bundle = request.getfixturevalue(name)
     wanted, output = (round_trip(bundle.backend(backend), np.zeros(RATE)) for backend in ("float", "c"))
     assert rms(output) < max(rms(wanted) * 2**0.5, 1e-4)
     assert np.abs(output[: RATE // 10]).max() < np.abs(wanted[: RATE // 10]).max() + 0.001
+
+
+@pytest.mark.parametrize("name", ["track1_bundle", "track2_bundle"])
+def test_pauses_rest_at_floats_level(request, name):
+    exact, integer = map(request.getfixturevalue(name).backend, ("float", "c"))
+    codes = exact.encode(np.zeros(RATE, np.float32), 6)
+    wanted, output = (to_pcm(each.decode(codes, RATE))[RATE // 2 :] for each in (exact, integer))
+    assert abs(output.mean() - wanted.mean()) < 0.15
 
 
 def test_diagnosis_points_at_a_damaged_layer(tiny_bundle):
