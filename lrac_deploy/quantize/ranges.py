@@ -7,7 +7,7 @@ range for a whole tensor would cost its small channels three bits that they need
 import numpy as np
 
 from lrac_deploy.graph.interpreter import CHUNK_FRAMES, Stream
-from lrac_deploy.graph.ir import Activate, Codec, Conv, Graph, Lookup, Op, Search, Tensor
+from lrac_deploy.graph.ir import ABSENT, Activate, Codec, Conv, Graph, Lookup, Op, Search, Tensor
 from lrac_deploy.quantize.elu import FLAT_BELOW, elu_ranges
 
 HEADROOM = 1.1
@@ -24,19 +24,27 @@ LARGEST_STEP_UP = (
 def extremes(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
     """The low and the high end of each tensor's channels, `[2, channels]`, with headroom.
 
-    The layers next to the waveform may lose the top third of rare spikes: they carry the faintest detail, and
-    every quiet moment would pay for holding them.
+    The decoder runs at the lowest rate too, where some channels reach further than with every stage.
     """
+    codes = Stream(codec.encoder)(samples[:, None])
+    first_only = np.where(np.arange(codec.stages) < 1, codes, ABSENT)
+    found, lowest = (_extremes(codec, codec.decoder, sent) for sent in (codes, first_only))
+    for name, (low, high) in lowest.items():
+        found[name] = np.array([np.minimum(low, found[name][0]), np.maximum(high, found[name][1])])
+    return _extremes(codec, codec.encoder, samples[:, None]) | found
+
+
+def _extremes(codec: Codec, graph: Graph, inputs: np.ndarray) -> dict[str, np.ndarray]:
+    """The layers next to the waveform may lose the top third of rare spikes: they carry the faintest detail,
+    and every quiet moment would pay for holding them."""
     tails: dict[str, list[np.ndarray]] = {}
-    encoder, decoder = map(Stream, codec.graphs)
-    frames, size = len(samples) // codec.frame_samples, CHUNK_FRAMES * codec.frame_samples
+    stream, frames, size = Stream(graph), len(inputs) // graph.input.steps, CHUNK_FRAMES * graph.input.steps
     counts = {}
-    for tensor in (op.output for graph in codec.graphs for op in graph.ops):
+    for tensor in (op.output for op in graph.ops):
         is_outer = tensor.channels > 1 and OUTER * tensor.steps >= codec.frame_samples
         counts[tensor.name] = 1 + int(frames * tensor.steps * SPIKES) * is_outer
-    for start in range(0, len(samples), size):
-        tensors = encoder.trace(samples[start : start + size, None])
-        tensors |= decoder.trace(tensors[codec.encoder.output.name])
+    for start in range(0, len(inputs), size):
+        tensors = stream.trace(inputs[start : start + size])
         for name, count in counts.items():
             tails.setdefault(name, []).append(_tails(tensors[name].T, count))
     found = {}
