@@ -78,6 +78,7 @@ def test_the_decoder_stays_close_on_every_clip(shared, request, name):
     for samples in real_speech(shared):
         codes = exact.encode(samples, 6)
         assert snr(*(each.decode(codes, len(samples)) for each in (exact, integer))) > 40
+        assert snr(*(each.decode(codes[:, :1], len(samples)) for each in (exact, integer))) > 35
 
 
 @TRAINED

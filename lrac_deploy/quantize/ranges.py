@@ -21,28 +21,29 @@ LARGEST_STEP_UP = (
 )
 
 
-def extremes(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
+def extremes(codec: Codec, loudest: np.ndarray, speech: np.ndarray) -> dict[str, np.ndarray]:
     """The low and the high end of each tensor's channels, `[2, channels]`, with headroom.
 
-    The decoder runs at the lowest rate too, where some channels reach further than with every stage.
+    The layers next to the waveform may lose the top third of rare spikes: they carry the faintest detail, and
+    every quiet moment would pay for holding them. At the lowest rate, plain speech drives some of the
+    decoder's channels further still, and is held whole.
     """
-    codes = Stream(codec.encoder)(samples[:, None])
-    first_only = np.where(np.arange(codec.stages) < 1, codes, ABSENT)
-    found, lowest = (_extremes(codec, codec.decoder, sent) for sent in (codes, first_only))
-    for name, (low, high) in lowest.items():
+    found = _extremes(codec, codec.encoder, loudest[:, None], SPIKES)
+    found |= _extremes(codec, codec.decoder, Stream(codec.encoder)(loudest[:, None]), SPIKES)
+    codes = Stream(codec.encoder)(speech[:, None])
+    codes[:, 1:] = ABSENT
+    for name, (low, high) in _extremes(codec, codec.decoder, codes, spikes=0).items():
         found[name] = np.array([np.minimum(low, found[name][0]), np.maximum(high, found[name][1])])
-    return _extremes(codec, codec.encoder, samples[:, None]) | found
+    return found
 
 
-def _extremes(codec: Codec, graph: Graph, inputs: np.ndarray) -> dict[str, np.ndarray]:
-    """The layers next to the waveform may lose the top third of rare spikes: they carry the faintest detail,
-    and every quiet moment would pay for holding them."""
+def _extremes(codec: Codec, graph: Graph, inputs: np.ndarray, spikes: float) -> dict[str, np.ndarray]:
     tails: dict[str, list[np.ndarray]] = {}
     stream, frames, size = Stream(graph), len(inputs) // graph.input.steps, CHUNK_FRAMES * graph.input.steps
     counts = {}
     for tensor in (op.output for op in graph.ops):
         is_outer = tensor.channels > 1 and OUTER * tensor.steps >= codec.frame_samples
-        counts[tensor.name] = 1 + int(frames * tensor.steps * SPIKES) * is_outer
+        counts[tensor.name] = 1 + int(frames * tensor.steps * spikes) * is_outer
     for start in range(0, len(inputs), size):
         tensors = stream.trace(inputs[start : start + size])
         for name, count in counts.items():
@@ -63,9 +64,9 @@ def _tails(values: np.ndarray, count: int) -> np.ndarray:
     return values if values.shape[1] <= 2 * count else np.hstack([values[:, :count], values[:, -count:]])
 
 
-def channel_ranges(codec: Codec, samples: np.ndarray) -> dict[str, np.ndarray]:
+def channel_ranges(codec: Codec, loudest: np.ndarray, speech: np.ndarray) -> dict[str, np.ndarray]:
     """The real value of 32768 in each channel, from the `extremes` of these samples."""
-    found = extremes(codec, samples)
+    found = extremes(codec, loudest, speech)
     ranges = {codec.encoder.input.name: np.ones(1)}
     for graph in codec.graphs:
         for source, tensors in tied(graph).items():
