@@ -21,7 +21,8 @@ __all__ = ["calibration_clips", "quantize"]
 @threadpool_limits.wrap(1, "blas")
 def quantize(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECONDS) -> Quantization:
     """int8 weights and int16 activations for the deployed graph, from `seconds` of varied speech."""
-    ranges = channel_ranges(codec, loudest(codec, clips, seconds / 6), typical(codec, clips, seconds / 6))
+    speech = typical(codec, clips, seconds / 6)
+    ranges = channel_ranges(codec, loudest(codec, speech, seconds / 6), speech)
     scales = {name: float(reach.max()) / ONE for name, reach in ranges.items()}
     gains = {name: reach / reach.max() for name, reach in ranges.items() if np.ptp(reach)}
     convs: dict[str, RoundedConv] = {}

@@ -43,10 +43,10 @@ def typical(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECON
     return _whole_frames(codec, pieces)
 
 
-def loudest(codec: Codec, clips: list[np.ndarray], seconds: float = SPEECH_SECONDS / 6) -> np.ndarray:
+def loudest(codec: Codec, speech: np.ndarray, seconds: float) -> np.ndarray:
     """Clipped speech, a full-scale sweep, noise and DC, and plain speech, since some channels peak when it
     is quiet. The ranges are set to hold these."""
-    speech, length = typical(codec, clips, seconds), round(seconds * codec.sample_rate / 40)
+    length = round(seconds * codec.sample_rate / 40)
     clipped = [at_level(piece, -8) for piece in np.array_split(speech, 12)]
     sweep = np.sin(np.cumsum(np.pi * np.geomspace(1 / 512, 1, 4 * length)))
     noise = at_level(np.random.default_rng(0).normal(size=length), -10)
